@@ -37,7 +37,7 @@ from voxprint.features.cepstra import cepstra
 from voxprint.features.frontend import filter_weights
 from voxprint.features.listener import Listener
 from voxprint.features.normalise import normalise
-from voxprint.features.spectrum import as_bank, band_powers
+from voxprint.features.spectrum import FilterBank
 from voxprint.gmm.mixture import expand
 from voxprint.gmm.statistics import accumulate
 from voxprint.recipe import NARROW
@@ -74,12 +74,11 @@ def enrolling(model: voxprint.Model, clips: list[Floats]) -> Contender:
 
 
 def features(bench: Bench) -> Iterator[Row]:
-    clips, bank = bench.clips("phone", 6, 20), as_bank(filter_weights(FEATURES))
+    clips = bench.clips("phone", 6, 20)
+    bank = FilterBank(FEATURES.window, FEATURES.hop, filter_weights(FEATURES))
 
     def mfcc(samples: Floats) -> Floats:
-        return cepstra(
-            band_powers(samples, FEATURES.window, FEATURES.hop, bank), FEATURES.cepstra, floor=1e-12
-        )
+        return cepstra(bank.powers(samples), FEATURES.cepstra, floor=1e-12)
 
     peer = kaldi.mfcc(install.kaldi(bench.peers), bench.scratch, clips, FEATURES, repeats=25)
     alone, whole, theirs = race(each(mfcc, clips), each(front_end, clips), peer, rounds=bench.size(7))

@@ -12,10 +12,27 @@ import numpy as np
 
 from voxprint.arrays import Floats
 
+# OpenBLAS does a product of up to so many multiplications where it lies, without copying its operands.
+SMALL_PRODUCT = 1_000_000
+
 _local = threading.local()
 _lock = threading.Lock()
 _callers = 0
 _restore: list[tuple[Any, int]] = []
+
+
+def aligned(*shape: int) -> Floats:
+    """An empty float32 array that starts on a cache line. NumPy's do not, so wide loads straddle two."""
+    size = math.prod(shape)
+    memory = np.empty(size + 15, np.float32)
+    start = -memory.ctypes.data % 64 // 4
+    return memory[start : start + size].reshape(shape)
+
+
+def aligned_copy(array: Floats) -> Floats:
+    copy = aligned(*array.shape)
+    copy[:] = array
+    return copy
 
 
 def scratch(name: str, *shape: int) -> Floats:
@@ -26,7 +43,7 @@ def scratch(name: str, *shape: int) -> Floats:
     """
     size, buffers = math.prod(shape), _local.__dict__
     if name not in buffers or len(buffers[name]) < size:
-        buffers[name] = np.empty(size, np.float32)
+        buffers[name] = aligned(size)
     buffer: Floats = buffers[name][:size].reshape(shape)
     return buffer
 

@@ -76,7 +76,12 @@ def test_a_speaker_moves_to_another_store_with_its_model(run, tmp_path, other_mo
     model, saved, exported, second = (tmp_path / name for name in ("a.model", "b.model", "john", "2.db"))
     other_model.save(model)
     run("enroll john john-enroll.ogg --model", model)
-    assert "store itself" in run("speakers export john", tmp_path / "store.db").err
+    assert "is not a voiceprint" in run("speakers export john", tmp_path / "store.db").err
+    (recording := tmp_path / "only-copy.wav").write_bytes(b"RIFF")
+    for command in ("speakers export john", "speakers save-model", "audit export"):
+        assert run(command, recording).status == 2
+        assert [run(command, tmp_path / command).status for _ in range(2)] == [0, 0]
+    assert recording.read_bytes() == b"RIFF"
     run("speakers export john", exported)
     run("speakers save-model", saved)
     assert exported.stat().st_mode & 0o777 == 0o600

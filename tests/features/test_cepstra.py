@@ -9,7 +9,7 @@ from voxprint.features.cepstra import cepstra, deltas
 from voxprint.features.detection import measure_levels, speech_frames
 from voxprint.features.frontend import FrontEnd, filter_weights
 from voxprint.features.normalise import NORMALISATIONS, normalise
-from voxprint.features.spectrum import as_bank, band_powers
+from voxprint.features.spectrum import FilterBank
 from voxprint.recipe.settings import Features
 
 
@@ -43,7 +43,7 @@ def kaldi_mfcc(samples, settings):
 )
 def test_mfccs_are_kaldis_but_for_a_constant_in_c0(settings):
     samples = speech(settings.rate)
-    powers = band_powers(samples, settings.window, settings.hop, as_bank(filter_weights(settings)))
+    powers = FilterBank(settings.window, settings.hop, filter_weights(settings)).powers(samples)
     difference = cepstra(powers, settings.cepstra, floor=0) - kaldi_mfcc(samples, settings)
     difference[:, 0] -= np.median(difference[:, 0])
     assert np.abs(difference).max() < 5e-3
@@ -76,8 +76,8 @@ def test_systems_that_share_a_spectrum_get_the_frames_they_would_get_alone():
 
 @pytest.mark.parametrize(("samples", "frames"), [(0, 0), (159, 0), (160, 1), (255, 1), (256, 2)])
 def test_only_whole_windows_make_frames(samples, frames):
-    bank = as_bank(filter_weights(Features()))
-    assert band_powers(speech(8000)[:samples], 160, 96, bank).shape == (frames, 24)
+    bank = FilterBank(160, 96, filter_weights(Features()))
+    assert bank.powers(speech(8000)[:samples]).shape == (frames, 24)
 
 
 @pytest.mark.parametrize("count", [1, 2, 4, 30])

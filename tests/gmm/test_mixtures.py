@@ -33,7 +33,9 @@ def test_likelihoods_and_posteriors_are_scikit_learns(distance):
     densities, totals, likelihoods = UBM.relative_densities(expand(frames))
     np.testing.assert_allclose(likelihoods, reference.score_samples(frames.astype(float)), rtol=1e-5)
     np.testing.assert_allclose(
-        (densities / totals).T, reference.predict_proba(frames.astype(float)), atol=2e-3 if distance else 2e-5
+        densities / totals[:, None],
+        reference.predict_proba(frames.astype(float)),
+        atol=2e-3 if distance else 2e-5,
     )
 
 
@@ -132,7 +134,7 @@ def test_map_is_the_textbook_formula(relevance):
     )
 
 
-@pytest.mark.parametrize(("components", "top"), [(16, 5), (16, 99), (300, 8)])
+@pytest.mark.parametrize(("components", "top"), [(16, 5), (16, 99), (300, 8), (21, 11), (2, 1)])
 @pytest.mark.parametrize("scale", [1, 0.24], ids=["negative", "either sign"])
 def test_the_shortlist_has_each_frames_best_gaussians(components, top, scale):
     ubm = random_mixture(components)
@@ -140,7 +142,8 @@ def test_the_shortlist_has_each_frames_best_gaussians(components, top, scale):
     frames = draw(ubm, 1000)
     densities = as_sklearn(ubm)._estimate_weighted_log_prob(frames.astype(float))
     found = shortlist(ubm, frames, top)
-    listed = np.take_along_axis(densities, found.components.astype(int), axis=1)
+    components, margins = (np.hstack(pages)[:, : found.top] for pages in (found.components, found.margins))
+    listed = np.take_along_axis(densities, components.astype(int), axis=1)
     assert np.array_equal(found.winners, densities.argmax(axis=1))
     np.testing.assert_allclose(np.sort(listed), np.sort(densities)[:, -top:], atol=5e-3)
-    np.testing.assert_allclose(found.best[:, None] + found.margins, listed, atol=1e-3)
+    np.testing.assert_allclose(found.best[:, None] + margins, listed, atol=1e-3)

@@ -10,7 +10,7 @@ from voxprint.scoring import svm
 @pytest.mark.parametrize("kind", ["linear", "rbf"])
 @pytest.mark.parametrize("shared", [True, False])
 @pytest.mark.parametrize(
-    ("positives", "c", "first"), [(1, 10, 256), (1, 0.05, 256), (33, 10, 4), (33, 0.3, 4)]
+    ("positives", "c", "first"), [(1, 10, 256), (1, 0.05, 256), (33, 10, 4), (33, 0.3, 4), (70, 3, 20)]
 )
 def test_the_working_set_gives_the_svm_of_all_impostors(monkeypatch, kind, shared, positives, c, first):
     monkeypatch.setattr(svm, "FIRST_IMPOSTORS", first)

@@ -5,13 +5,13 @@ import gc
 import os
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from voxprint.errors import NoSpeechError, VoxprintError
 
-# Each module has an `app` with these commands. Only the one asked for is imported, to start fast.
+# Each module has these commands. Only the one asked for is imported, to start fast.
 COMMANDS = {
     "verification": ("compare", "enroll", "verify", "identify"),
     "speakers": ("speakers",),
@@ -23,36 +23,34 @@ COMMANDS = {
     "experiment": ("experiment",),
     "service": ("serve", "keys", "audit"),
 }
-BAD_INPUT, NO_SPEECH = 2, 3
+BAD_INPUT, NO_SPEECH, INTERRUPTED = 2, 3, 130
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"voxprint {import_module('voxprint').__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in COMMANDS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module, names in COMMANDS.items():
+            if cmd_name in names:
+                command: click.Command = getattr(import_module(f"voxprint.cli.{module}"), cmd_name)
+                return command
+        return None
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:
+            raise click.NoSuchCommand(args[0], possibilities=self.list_commands(ctx), ctx=ctx) from error
 
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Holds the options that come before a command."""
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="voxprint", message="%(prog)s %(version)s")
+def root() -> None:
+    """Speaker verification with tiny voiceprints.
 
-
-def build(arguments: list[str]) -> typer.Typer:
-    app = typer.Typer(
-        name="voxprint",
-        help="Speaker verification with tiny voiceprints. "
-        "Exit status: 0 accepted or done, 1 rejected, 2 bad input, 3 too little speech.",
-        callback=_root,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-    )
-    asked = [module for module, names in COMMANDS.items() if arguments and arguments[0] in names]
-    for module in asked or COMMANDS:
-        app.add_typer(import_module(f"voxprint.cli.{module}").app)
-    return app
+    Exit status: 0 accepted or done, 1 rejected, 2 bad input, 3 too little speech.
+    """
 
 
 def _start_and_stop_quickly() -> None:
@@ -67,7 +65,13 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = sys.argv[1:]
         _start_and_stop_quickly()
     try:
-        build(arguments)(arguments, prog_name="voxprint")
+        # Left to itself, Click would answer Ctrl-C with the status of a rejection.
+        sys.exit(root.main(arguments, prog_name="voxprint", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(BAD_INPUT)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
     except VoxprintError as error:
         from voxprint.cli.output import print_error
 

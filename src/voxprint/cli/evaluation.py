@@ -2,41 +2,57 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from voxprint.cli.options import JsonOption
+from voxprint.cli.options import PATH, json_option
 from voxprint.cli.output import print_message, print_result
 from voxprint.files import check_writable
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@click.argument(
+    "scores", type=PATH, nargs=-1, required=True, help="Score files. Others are compared with the first."
+)
+@click.option("--trials", type=PATH, help="A trial list that labels the scores.")
+@click.option("--report", type=PATH, metavar="FILE.html", help="Also write a page of plots.")
+@click.option(
+    "--preset",
+    default="voxceleb",
+    show_default=True,
+    help="The DCF's prior and costs: voxceleb, minivectors, up-avr or nist.",
+)
+@click.option("--p-target", type=float, help="The prior of a target. Default: 0.05.")
+@click.option("--c-miss", type=float, help="The cost of a false reject. Default: 1.")
+@click.option("--c-fa", type=float, help="The cost of a false accept. Default: 1.")
+@click.option(
+    "--normalise/--no-normalise",
+    "normalised",
+    default=None,
+    help="Divide the DCF by that of the better fixed answer.",
+)
+@click.option(
+    "--false-accept-rate", default=0.01, show_default=True, help="Give the false rejects at this fraction."
+)
+@click.option("--threshold", type=float, help="Also give both error rates at this score.")
+@click.option("--resamples", type=int, help="Bootstrap draws; 0 for no intervals. Default: up to 1,000.")
+@click.option("--seed", default=0, show_default=True, help="The bootstrap's seed.")
+@json_option
 def evaluate(
-    scores: Annotated[list[Path], typer.Argument(help="Score files. Others are compared with the first.")],
-    trials: Annotated[Path | None, typer.Option(help="A trial list that labels the scores.")] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Also write a page of plots.")
-    ] = None,
-    preset: Annotated[
-        str, typer.Option(help="The DCF's prior and costs: voxceleb, minivectors, up-avr or nist.")
-    ] = "voxceleb",
-    p_target: Annotated[float | None, typer.Option(help="The prior of a target. Default: 0.05.")] = None,
-    c_miss: Annotated[float | None, typer.Option(help="The cost of a false reject. Default: 1.")] = None,
-    c_fa: Annotated[float | None, typer.Option(help="The cost of a false accept. Default: 1.")] = None,
-    normalised: Annotated[
-        bool | None,
-        typer.Option("--normalise/--no-normalise", help="Divide the DCF by that of the better fixed answer."),
-    ] = None,
-    false_accept_rate: Annotated[float, typer.Option(help="Give the false rejects at this fraction.")] = 0.01,
-    threshold: Annotated[float | None, typer.Option(help="Also give both error rates at this score.")] = None,
-    resamples: Annotated[
-        int | None, typer.Option(help="Bootstrap draws; 0 for no intervals. Default: up to 1,000.")
-    ] = None,
-    seed: Annotated[int, typer.Option(help="The bootstrap's seed.")] = 0,
-    as_json: JsonOption = False,
+    scores: tuple[Path, ...],
+    trials: Path | None,
+    report: Path | None,
+    preset: str,
+    p_target: float | None,
+    c_miss: float | None,
+    c_fa: float | None,
+    normalised: bool | None,
+    false_accept_rate: float,
+    threshold: float | None,
+    resamples: int | None,
+    seed: int,
+    as_json: bool,
 ) -> None:
     """Measure scores: EER, DCF, Cllr and error rates, with confidence intervals."""
     from voxprint.evaluation import criteria, results, wording

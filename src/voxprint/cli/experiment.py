@@ -1,28 +1,22 @@
 """`voxprint experiment`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from voxprint.cli.options import JobsOption, JsonOption, SchedulerOption
+from voxprint.cli.options import PATH, jobs_option, json_option, output_option, scheduler_option
 from voxprint.cli.output import print_message, print_result
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@click.argument("file", type=PATH, metavar="FILE.toml", help="The protocols and systems to run.")
+@output_option("FOLDER", "Where to write the results.")
+@jobs_option
+@scheduler_option
+@click.option("--cache", type=PATH, help="Keep features and finished systems here. Default: FOLDER/cache.")
+@json_option
 def experiment(
-    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The protocols and systems to run.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write the results.")
-    ],
-    jobs: JobsOption = None,
-    scheduler: SchedulerOption = None,
-    cache: Annotated[
-        Path | None, typer.Option(help="Keep features and finished systems here. Default: FOLDER/cache.")
-    ] = None,
-    as_json: JsonOption = False,
+    file: Path, output: Path, jobs: int | None, scheduler: str | None, cache: Path | None, as_json: bool
 ) -> None:
     """Run a grid of recipes, and write tables, figures and a report. Run it again to resume."""
     from voxprint.cli.progress import show_progress

@@ -2,21 +2,19 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
+import click
 import msgspec
-import typer
 
 from voxprint.audio import read_audio
-from voxprint.cli.options import ChannelOption, FormatOption, JsonOption, ModelOption, audio_source
+from voxprint.cli.options import audio_source, channel_option, format_option, json_option, model_option
 from voxprint.cli.output import print_message, print_result
 from voxprint.errors import NoSpeechError, VoxprintError
 from voxprint.features.listener import hear_all
 from voxprint.model import Model, Voiceprint, load
 from voxprint.model.file import looks_like_model
 from voxprint.model.voiceprint import MAGIC
-
-app = typer.Typer()
 
 
 def model_facts(model: Model) -> dict[str, Any]:
@@ -78,15 +76,16 @@ def _audio_facts(source: str, model: Model, channel: int | None, format: str | N
     return {**facts, "bands": list(heard)}
 
 
-@app.command()
+@click.command()
+@click.argument(
+    "target", required=False, metavar="[MODEL|AUDIO|VOICEPRINT]", help="Default: the default model."
+)
+@model_option
+@channel_option
+@format_option
+@json_option
 def inspect(
-    target: Annotated[
-        str | None, typer.Argument(metavar="[MODEL|AUDIO|VOICEPRINT]", help="Default: the default model.")
-    ] = None,
-    model: ModelOption = None,
-    channel: ChannelOption = None,
-    format: FormatOption = None,
-    as_json: JsonOption = False,
+    target: str | None, model: Path | None, channel: int | None, format: str | None, as_json: bool
 ) -> None:
     """Describe a model, a recording or a voiceprint."""
     start = b""

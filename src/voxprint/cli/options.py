@@ -1,38 +1,51 @@
 """Options that several commands share."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
-import typer
+import click
 
-ModelOption = Annotated[
-    Path | None,
-    typer.Option("--model", envvar="VOXPRINT_MODEL", help="A model file, in place of the default model."),
-]
-StoreOption = Annotated[
-    str | None,
-    typer.Option(
-        "--store",
-        envvar="VOXPRINT_STORE",
-        help="A SQLite file or a database URL. Default: a file in your data folder.",
-    ),
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-JobsOption = Annotated[int | None, typer.Option("--jobs", min=1, help="Cores to use. Default: all.")]
-SchedulerOption = Annotated[
-    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-]
-CacheOption = Annotated[
-    Path | None,
-    typer.Option("--cache", help="Keep features and finished steps in this folder, for later runs to reuse."),
-]
-ChannelOption = Annotated[
-    int | None, typer.Option("--channel", min=0, help="The channel to use, counted from 0.")
-]
-FormatOption = Annotated[
-    str | None, typer.Option("--format", help="The coding of headerless audio: gsm, g722, ulaw or alaw.")
-]
+Command = TypeVar("Command", bound=Callable[..., Any])
+# The library checks paths, and its messages say what to do.
+PATH = click.Path(path_type=Path, readable=False)
+
+
+def number_option(
+    *names: str, help: str, default: int | None = None, least: int = 1, most: int | None = None
+) -> Callable[[Command], Command]:
+    kind = click.IntRange(least, most)
+    return click.option(*names, type=kind, default=default, show_default=True, metavar="N", help=help)
+
+
+def output_option(metavar: str, help: str) -> Callable[[Command], Command]:
+    return click.option("--output", "-o", type=PATH, required=True, metavar=metavar, help=help)
+
+
+model_option = click.option(
+    "--model",
+    type=PATH,
+    envvar="VOXPRINT_MODEL",
+    show_envvar=True,
+    help="A model file, in place of the default model.",
+)
+store_option = click.option(
+    "--store",
+    envvar="VOXPRINT_STORE",
+    show_envvar=True,
+    help="A SQLite file or a database URL. Default: a file in your data folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+jobs_option = number_option("--jobs", help="Cores to use. Default: all.")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+cache_option = click.option(
+    "--cache", type=PATH, help="Keep features and finished steps in this folder, for later runs to reuse."
+)
+channel_option = number_option("--channel", least=0, help="The channel to use, counted from 0.")
+format_option = click.option("--format", help="The coding of headerless audio: gsm, g722, ulaw or alaw.")
+name_argument = click.argument("name", help="The speaker's name or id.")
+replace_option = click.option("--replace", is_flag=True, help="Overwrite a voiceprint of that name.")
 
 
 def audio_source(argument: str) -> str | BinaryIO:

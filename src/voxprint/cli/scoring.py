@@ -1,19 +1,20 @@
 """Scoring a trial list."""
 
 from pathlib import Path
-from typing import Annotated
 
+import click
 import numpy as np
-import typer
 
 from voxprint.cli.options import (
-    CacheOption,
-    ChannelOption,
-    FormatOption,
-    JobsOption,
-    JsonOption,
-    ModelOption,
-    SchedulerOption,
+    PATH,
+    cache_option,
+    channel_option,
+    format_option,
+    jobs_option,
+    json_option,
+    model_option,
+    output_option,
+    scheduler_option,
 )
 from voxprint.cli.output import print_message, print_result
 from voxprint.cli.progress import show_progress
@@ -22,29 +23,33 @@ from voxprint.evaluation import batch
 from voxprint.files import check_writable
 from voxprint.model import load
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@click.argument("trials", type=PATH, help="The trial list.")
+@output_option("SCORES", "The score file to write.")
+@click.option(
+    "--enroll", type=PATH, metavar="LIST", help="Each model's recordings, unless trials pair two files."
+)
+@click.option("--corpus", type=PATH, help="A folder or corpus list in which to look up the lists' ids.")
+@model_option
+@channel_option
+@format_option
+@jobs_option
+@scheduler_option
+@cache_option
+@json_option
 def score(
-    trials: Annotated[Path, typer.Argument(metavar="TRIALS", help="The trial list.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="SCORES", help="The score file to write.")
-    ],
-    enroll: Annotated[
-        Path | None,
-        typer.Option(metavar="LIST", help="Each model's recordings, unless trials pair two files."),
-    ] = None,
-    corpus: Annotated[
-        Path | None, typer.Option(help="A folder or corpus list in which to look up the lists' ids.")
-    ] = None,
-    model: ModelOption = None,
-    channel: ChannelOption = None,
-    format: FormatOption = None,
-    jobs: JobsOption = None,
-    scheduler: SchedulerOption = None,
-    cache: CacheOption = None,
-    as_json: JsonOption = False,
+    trials: Path,
+    output: Path,
+    enroll: Path | None,
+    corpus: Path | None,
+    model: Path | None,
+    channel: int | None,
+    format: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+    cache: Path | None,
+    as_json: bool,
 ) -> None:
     """Write `model test llr` for every trial, in order."""
     check_writable(output, trials, enroll, corpus, model)

@@ -1,60 +1,64 @@
 """serve, keys and audit."""
 
 import sys
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from voxprint.cli.options import JsonOption, ModelOption, StoreOption
+from voxprint.cli.options import PATH, Command, json_option, model_option, number_option, store_option
 from voxprint.cli.output import print_result
-from voxprint.cli.speakers import check_output, json_list, open_store, print_list
+from voxprint.cli.stores import check_output, json_list, open_store, print_list
 from voxprint.errors import VoxprintError
 from voxprint.files import atomic_output
 from voxprint.service.settings import Settings
 
-app = typer.Typer()
-keys = typer.Typer(help="Create, list and revoke the service's API keys.", no_args_is_help=True)
-audit = typer.Typer(help="Export and prune the audit trail.", no_args_is_help=True)
-app.add_typer(keys, name="keys")
-app.add_typer(audit, name="audit")
-
-KeyArgument = Annotated[str, typer.Argument(help="The key's name, as the audit trail shows it.")]
+keys = click.Group("keys", help="Create, list and revoke the service's API keys.")
+audit = click.Group("audit", help="Export and prune the audit trail.")
+key_argument = click.argument("name", help="The key's name, as the audit trail shows it.")
 
 
-def _time_option(meaning: str) -> Any:
-    return typer.Option(
-        parser=datetime.fromisoformat,
+def _time_option(name: str, meaning: str) -> Callable[[Command], Command]:
+    return click.option(
+        name,
+        type=datetime.fromisoformat,
         metavar="TIME",
         help=f"{meaning}, such as 2026-01-31 or 2026-01-31T08:00+01:00. UTC unless it has a zone.",
     )
 
 
-@app.command()
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@number_option("--port", default=8000, least=0, most=65535, help="0 picks a free one.")
+@number_option("--workers", "--jobs", default=1, help="Processes. Each keeps one core busy.")
+@number_option(
+    "--max-pending",
+    default=Settings.max_pending,
+    help="Requests that a worker takes on at once; more get 503.",
+)
+@number_option("--lock-after", default=Settings.lock_after, help="Rejections in a row that lock a speaker.")
+@number_option(
+    "--lock-seconds", default=Settings.lock_seconds, most=86400, help="The length of the first lock."
+)
+@number_option(
+    "--identify-per-minute", default=Settings.identify_per_minute, help="Identifications allowed to each key."
+)
+@click.option("--access-log", is_flag=True, help="Log every request. Paths hold speakers' names.")
+@model_option
+@store_option
 def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
-    workers: Annotated[
-        int, typer.Option("--workers", "--jobs", min=1, help="Processes. Each keeps one core busy.")
-    ] = 1,
-    max_pending: Annotated[
-        int, typer.Option(min=1, help="Requests that a worker takes on at once; more get 503.")
-    ] = Settings.max_pending,
-    lock_after: Annotated[
-        int, typer.Option(min=1, help="Rejections in a row that lock a speaker.")
-    ] = Settings.lock_after,
-    lock_seconds: Annotated[
-        int, typer.Option(min=1, max=86_400, help="The length of the first lock.")
-    ] = Settings.lock_seconds,
-    identify_per_minute: Annotated[
-        int, typer.Option(min=1, help="Identifications allowed to each key.")
-    ] = Settings.identify_per_minute,
-    access_log: Annotated[
-        bool, typer.Option("--access-log", help="Log every request. Paths hold speakers' names.")
-    ] = False,
-    model: ModelOption = None,
-    store: StoreOption = None,
+    host: str,
+    port: int,
+    workers: int,
+    max_pending: int,
+    lock_after: int,
+    lock_seconds: int,
+    identify_per_minute: int,
+    access_log: bool,
+    model: Path | None,
+    store: str | None,
 ) -> None:
     """Run the HTTP API, and a page to try it."""
     try:
@@ -74,12 +78,11 @@ def serve(
 
 
 @keys.command()
-def create(
-    name: KeyArgument,
-    verify_only: Annotated[bool, typer.Option("--verify-only", help="It can do nothing but verify.")] = False,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@key_argument
+@click.option("--verify-only", is_flag=True, help="It can do nothing but verify.")
+@store_option
+@json_option
+def create(name: str, verify_only: bool, store: str | None, as_json: bool) -> None:
     """Make a key and print it. It cannot be shown again."""
     with open_store(store, create=True) as opened:
         secret = opened.keys.create(name, verify_only=verify_only)
@@ -87,7 +90,9 @@ def create(
 
 
 @keys.command("list")
-def list_keys(store: StoreOption = None, as_json: JsonOption = False) -> None:
+@store_option
+@json_option
+def list_keys(store: str | None, as_json: bool) -> None:
     """Print each key's name, scope and dates, separated by tabs."""
 
     def line(row: dict[str, Any]) -> str:
@@ -101,7 +106,10 @@ def list_keys(store: StoreOption = None, as_json: JsonOption = False) -> None:
 
 
 @keys.command()
-def revoke(name: KeyArgument, store: StoreOption = None, as_json: JsonOption = False) -> None:
+@key_argument
+@store_option
+@json_option
+def revoke(name: str, store: str | None, as_json: bool) -> None:
     """Stop a key from working, at once and on every replica."""
     with open_store(store) as opened:
         opened.keys.revoke(name)
@@ -109,12 +117,13 @@ def revoke(name: KeyArgument, store: StoreOption = None, as_json: JsonOption = F
 
 
 @audit.command()
+@click.argument("file", type=PATH, required=False, help="The file to write. Default: standard output.")
+@_time_option("--since", "Only events from this time on")
+@click.option("--speaker", help="Only events about this speaker.")
+@store_option
+@json_option
 def export(
-    file: Annotated[Path | None, typer.Argument(help="The file to write. Default: standard output.")] = None,
-    since: Annotated[datetime | None, _time_option("Only events from this time on")] = None,
-    speaker: Annotated[str | None, typer.Option(help="Only events about this speaker.")] = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    file: Path | None, since: datetime | None, speaker: str | None, store: str | None, as_json: bool
 ) -> None:
     """Write the audit trail as CSV or JSON, oldest first."""
     from voxprint.store.audit import csv_lines
@@ -125,20 +134,17 @@ def export(
         if file is None:
             sys.stdout.buffer.writelines(map(str.encode, pieces))
             return
-        check_output(file, opened)
+        check_output(file, "an audit trail", lambda start: start.startswith((b"time,actor,", b'{"events"')))
         with atomic_output(file, private=True) as output:
             output.writelines(map(str.encode, pieces))
 
 
 @audit.command()
-def prune(
-    before: Annotated[datetime | None, _time_option("Delete the events before this time")] = None,
-    keep_days: Annotated[
-        int | None, typer.Option(min=0, max=36_500, help="Delete the events older than this.")
-    ] = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@_time_option("--before", "Delete the events before this time")
+@number_option("--keep-days", least=0, most=36500, help="Delete the events older than this.")
+@store_option
+@json_option
+def prune(before: datetime | None, keep_days: int | None, store: str | None, as_json: bool) -> None:
     """Delete old events from the audit trail."""
     if (before is None) == (keep_days is None):
         raise VoxprintError("prune needs to know what is old. Give either --before or --keep-days.")

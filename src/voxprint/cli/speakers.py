@@ -1,64 +1,26 @@
 """speakers: look after the people in a store, and its model."""
 
-import json
-import sys
-from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any, BinaryIO
 
-import typer
+import click
 
-from voxprint.cli.options import JsonOption, ModelOption, StoreOption
-from voxprint.cli.output import print_message, print_result
-from voxprint.errors import VoiceprintError, VoxprintError
+from voxprint.cli.options import PATH, json_option, model_option, name_argument, replace_option, store_option
+from voxprint.cli.output import print_result
+from voxprint.cli.stores import check_output, open_store, print_list
+from voxprint.errors import VoiceprintError
 from voxprint.files import atomic_output
-
-if TYPE_CHECKING:
-    from voxprint.store import Store
-
-app = typer.Typer()
-speakers = typer.Typer(help="List, delete, unlock, export and import speakers.", no_args_is_help=True)
-app.add_typer(speakers, name="speakers")
-
-NameArgument = Annotated[str, typer.Argument(help="The speaker's name or id.")]
-ReplaceOption = Annotated[bool, typer.Option("--replace", help="Overwrite a voiceprint of that name.")]
 
 MAX_VOICEPRINT_BYTES = 64_000_000
 
-
-def open_store(store: str | None, model: Path | None = None, *, create: bool = False) -> "Store":
-    from voxprint.model import load
-    from voxprint.store import Store
-
-    return Store(store, model=load(model) if model else None, create=create)
-
-
-def json_list(field: str, rows: Iterable[dict[str, Any]]) -> Iterator[str]:
-    """The text of {field: [rows]}, piece by piece, so that a list of any length fits in memory."""
-    yield f'{{"{field}": ['
-    for number, row in enumerate(rows):
-        yield f"{',' if number else ''}\n{json.dumps(row)}"
-    yield "\n]}\n"
-
-
-def print_list(
-    field: str, rows: Iterable[dict[str, Any]], line: Callable[[dict[str, Any]], str], *, as_json: bool
-) -> None:
-    pieces = json_list(field, rows) if as_json else (f"{line(row)}\n" for row in rows)
-    if (first := next(pieces, None)) is None:
-        print_message(f"The store has no {field}.")
-    else:
-        sys.stdout.write(first)
-        sys.stdout.writelines(pieces)
-
-
-def check_output(file: Path, store: "Store") -> None:
-    if file.resolve() == Path(store.label).resolve():
-        raise VoxprintError(f"{file}: is the store itself. Name another file to write.")
+speakers = click.Group("speakers", help="List, delete, unlock, export and import speakers.")
 
 
 @speakers.command("list")
-def list_speakers(store: StoreOption = None, model: ModelOption = None, as_json: JsonOption = False) -> None:
+@store_option
+@model_option
+@json_option
+def list_speakers(store: str | None, model: Path | None, as_json: bool) -> None:
     """Print each speaker's name, time of enrolment, speech and lock, separated by tabs."""
 
     def line(row: dict[str, Any]) -> str:
@@ -70,9 +32,11 @@ def list_speakers(store: StoreOption = None, model: ModelOption = None, as_json:
 
 
 @speakers.command()
-def delete(
-    name: NameArgument, store: StoreOption = None, model: ModelOption = None, as_json: JsonOption = False
-) -> None:
+@name_argument
+@store_option
+@model_option
+@json_option
+def delete(name: str, store: str | None, model: Path | None, as_json: bool) -> None:
     """Erase a speaker's voiceprint."""
     with open_store(store, model) as opened:
         opened.speakers.delete(name)
@@ -80,9 +44,11 @@ def delete(
 
 
 @speakers.command()
-def unlock(
-    name: NameArgument, store: StoreOption = None, model: ModelOption = None, as_json: JsonOption = False
-) -> None:
+@name_argument
+@store_option
+@model_option
+@json_option
+def unlock(name: str, store: str | None, model: Path | None, as_json: bool) -> None:
     """End a speaker's lock, and clear the count of rejections."""
     with open_store(store, model) as opened:
         opened.speakers.unlock(name)
@@ -90,16 +56,17 @@ def unlock(
 
 
 @speakers.command()
-def export(
-    name: NameArgument,
-    file: Annotated[Path, typer.Argument(help="The file to write.")],
-    store: StoreOption = None,
-    model: ModelOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@name_argument
+@click.argument("file", type=PATH, help="The file to write.")
+@store_option
+@model_option
+@json_option
+def export(name: str, file: Path, store: str | None, model: Path | None, as_json: bool) -> None:
     """Write a speaker's voiceprint to a file that only you can read."""
+    from voxprint.model.voiceprint import MAGIC
+
+    check_output(file, "a voiceprint", lambda start: start.startswith(MAGIC))
     with open_store(store, model) as opened:
-        check_output(file, opened)
         voiceprint = opened.speakers.export(name)
     with atomic_output(file, private=True) as output:
         output.write(voiceprint.to_bytes())
@@ -107,13 +74,14 @@ def export(
 
 
 @speakers.command("import")
+@name_argument
+@click.argument("file", type=click.File("rb"), help="A voiceprint, or - for standard input.")
+@replace_option
+@store_option
+@model_option
+@json_option
 def import_speaker(
-    name: NameArgument,
-    file: Annotated[typer.FileBinaryRead, typer.Argument(help="A voiceprint, or - for standard input.")],
-    replace: ReplaceOption = False,
-    store: StoreOption = None,
-    model: ModelOption = None,
-    as_json: JsonOption = False,
+    name: str, file: BinaryIO, replace: bool, store: str | None, model: Path | None, as_json: bool
 ) -> None:
     """Add an exported voiceprint. It must have been made with the store's model."""
     from voxprint.model import Voiceprint
@@ -128,11 +96,10 @@ def import_speaker(
 
 
 @speakers.command()
-def set_model(
-    file: Annotated[Path | None, typer.Argument(help="A model file. Default: the bundled model.")] = None,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.argument("file", type=PATH, required=False, help="A model file. Default: the bundled model.")
+@store_option
+@json_option
+def set_model(file: Path | None, store: str | None, as_json: bool) -> None:
     """Change the store's model: to a recalibrated one, or to any if nobody is enrolled."""
     from voxprint.model import load
 
@@ -144,14 +111,15 @@ def set_model(
 
 
 @speakers.command()
-def save_model(
-    file: Annotated[Path, typer.Argument(help="The file to write.")],
-    store: StoreOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.argument("file", type=PATH, help="The file to write.")
+@store_option
+@json_option
+def save_model(file: Path, store: str | None, as_json: bool) -> None:
     """Write the store's model to a file, to calibrate it or to use with exported voiceprints."""
+    from voxprint.model.file import looks_like_model
+
+    check_output(file, "a model", looks_like_model)
     with open_store(store) as opened:
-        check_output(file, opened)
         model = opened.model
     model.save(file)
     text = f"saved model {model.identity[:12]} to {file}"

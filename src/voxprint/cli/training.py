@@ -1,12 +1,19 @@
 """Commands that make a model."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from voxprint.cli.inspection import model_facts, model_text
-from voxprint.cli.options import CacheOption, JobsOption, JsonOption, ModelOption, SchedulerOption
+from voxprint.cli.options import (
+    PATH,
+    cache_option,
+    jobs_option,
+    json_option,
+    model_option,
+    output_option,
+    scheduler_option,
+)
 from voxprint.cli.output import print_message, print_result
 from voxprint.cli.progress import show_progress
 from voxprint.files import check_writable
@@ -14,17 +21,10 @@ from voxprint.model import Model, load
 from voxprint.recipe.reading import parse_overrides, recipe_names
 from voxprint.training import pipeline, tuning
 
-app = typer.Typer()
-
-CorpusArgument = Annotated[
-    Path,
-    typer.Argument(
-        metavar="CORPUS", help="A folder with a folder for each speaker, or a list of recordings."
-    ),
-]
-OutputOption = Annotated[
-    Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
-]
+corpus_argument = click.argument(
+    "corpus", type=PATH, help="A folder with a folder for each speaker, or a list of recordings."
+)
+model_output = output_option("MODEL", "The model file to write.")
 
 
 def _save(model: Model, path: Path, *, as_json: bool) -> None:
@@ -32,25 +32,35 @@ def _save(model: Model, path: Path, *, as_json: bool) -> None:
     print_result(model_facts(model), f"Wrote {path}\n{model_text(model)}", as_json=as_json)
 
 
-@app.command()
+@click.command()
+@corpus_argument
+@model_output
+@click.option(
+    "--recipe",
+    default="default",
+    show_default=True,
+    help=f"A TOML file, or one of {', '.join(recipe_names())}.",
+)
+@click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a recipe key. May be repeated."
+)
+@jobs_option
+@scheduler_option
+@cache_option
+@json_option
 def train(
-    corpus: CorpusArgument,
-    output: OutputOption,
-    recipe: Annotated[
-        str, typer.Option(help=f"A TOML file, or one of {', '.join(recipe_names())}.")
-    ] = "default",
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe key. May be repeated."),
-    ] = None,
-    jobs: JobsOption = None,
-    scheduler: SchedulerOption = None,
-    cache: CacheOption = None,
-    as_json: JsonOption = False,
+    corpus: Path,
+    output: Path,
+    recipe: str,
+    settings: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
+    cache: Path | None,
+    as_json: bool,
 ) -> None:
     """Train a model, and print its error rates on held-out speakers."""
     check_writable(output, corpus, recipe)
-    overrides = parse_overrides(settings or [])
+    overrides = parse_overrides(settings)
     with show_progress() as progress:
         model = pipeline.train(
             corpus,
@@ -64,14 +74,15 @@ def train(
     _save(model, output, as_json=as_json)
 
 
-@app.command()
+@click.command()
+@corpus_argument
+@model_output
+@model_option
+@jobs_option
+@cache_option
+@json_option
 def adapt(
-    corpus: CorpusArgument,
-    output: OutputOption,
-    model: ModelOption = None,
-    jobs: JobsOption = None,
-    cache: CacheOption = None,
-    as_json: JsonOption = False,
+    corpus: Path, output: Path, model: Path | None, jobs: int | None, cache: Path | None, as_json: bool
 ) -> None:
     """Add a small corpus from your deployment to a model. Speakers must enrol again."""
     check_writable(output, corpus, model)  # existing voiceprints work only with the old model
@@ -81,16 +92,20 @@ def adapt(
     print_message("This is a new model. Speakers must enrol again to use it.")
 
 
-@app.command()
+@click.command()
+@corpus_argument
+@model_output
+@click.option(
+    "--false-accept-rate",
+    default=0.01,
+    show_default=True,
+    help="The share of impostors that may be accepted.",
+)
+@model_option
+@jobs_option
+@json_option
 def calibrate(
-    corpus: CorpusArgument,
-    output: OutputOption,
-    false_accept_rate: Annotated[
-        float, typer.Option(help="The share of impostors that may be accepted.")
-    ] = 0.01,
-    model: ModelOption = None,
-    jobs: JobsOption = None,
-    as_json: JsonOption = False,
+    corpus: Path, output: Path, false_accept_rate: float, model: Path | None, jobs: int | None, as_json: bool
 ) -> None:
     """Fit a model's threshold to your own recordings. Voiceprints stay valid."""
     check_writable(output, corpus)

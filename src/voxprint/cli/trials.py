@@ -1,16 +1,13 @@
 """`voxprint trials`: make training, enrolment and trial lists from a corpus."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from voxprint.cli.options import JsonOption
+from voxprint.cli.options import PATH, json_option, number_option, output_option
 from voxprint.cli.output import print_message, print_result
 from voxprint.corpus import read_corpus, split_corpus, write_split
 from voxprint.corpus.splitting import ENROLL_RECORDINGS, TRIAL_CAP
-
-app = typer.Typer()
 
 _REPORT = """\
 {train}: {train_recordings:,} recordings of {train_speakers:,} speakers
@@ -18,24 +15,30 @@ _REPORT = """\
 {trials}: {targets:,} target and {nontargets:,} non-target trials on {test_recordings:,} recordings"""
 
 
-@app.command()
+@click.command()
+@click.argument("corpus", type=PATH, help="A folder of speakers, a Kaldi folder or a corpus list.")
+@output_option("FOLDER", "The folder for the three lists.")
+@number_option("--seed", default=0, least=0, help="The same seed gives the same lists.")
+@number_option("--test-speakers", least=2, help="Speakers to test. Default: 30% of those with two sessions.")
+@number_option(
+    "--enroll-recordings", default=ENROLL_RECORDINGS, help="The most recordings to enrol a speaker on."
+)
+@number_option("--max-trials", default=TRIAL_CAP, least=2, help="Past this many trials, draw a sample.")
+@click.option(
+    "--same-session", is_flag=True, help="Allow target trials within a session. They flatter a system."
+)
+@click.option("--replace", is_flag=True, help="Replace other lists in the folder.")
+@json_option
 def trials(
-    corpus: Annotated[Path, typer.Argument(help="A folder of speakers, a Kaldi folder or a corpus list.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the three lists.")],
-    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same lists.")] = 0,
-    test_speakers: Annotated[
-        int | None, typer.Option(min=2, help="Speakers to test. Default: 30% of those with two sessions.")
-    ] = None,
-    enroll_recordings: Annotated[
-        int, typer.Option(min=1, help="The most recordings to enrol a speaker on.")
-    ] = ENROLL_RECORDINGS,
-    max_trials: Annotated[int, typer.Option(min=2, help="Past this many trials, draw a sample.")] = TRIAL_CAP,
-    same_session: Annotated[
-        bool,
-        typer.Option("--same-session", help="Allow target trials within a session. They flatter a system."),
-    ] = False,
-    replace: Annotated[bool, typer.Option("--replace", help="Replace other lists in the folder.")] = False,
-    as_json: JsonOption = False,
+    corpus: Path,
+    output: Path,
+    seed: int,
+    test_speakers: int | None,
+    enroll_recordings: int,
+    max_trials: int,
+    same_session: bool,
+    replace: bool,
+    as_json: bool,
 ) -> None:
     """Split a corpus by speaker into train.tsv, enroll.tsv and trials.txt."""
     split = split_corpus(

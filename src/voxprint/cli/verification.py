@@ -1,44 +1,53 @@
 """compare, enroll, verify and identify."""
 
 import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-import typer
+import click
 
 from voxprint.cli.options import (
-    ChannelOption,
-    FormatOption,
-    JsonOption,
-    ModelOption,
-    StoreOption,
     audio_source,
+    channel_option,
+    format_option,
+    json_option,
+    model_option,
+    name_argument,
+    number_option,
+    replace_option,
+    store_option,
 )
 from voxprint.cli.output import print_message, print_result
-from voxprint.cli.speakers import NameArgument, ReplaceOption, open_store
+from voxprint.cli.stores import open_store
 from voxprint.errors import VoxprintError
 
 if TYPE_CHECKING:
     from voxprint.model import Decision, Voiceprint
 
-app = typer.Typer()
 
 REJECTED = 1
-AudioArgument = Annotated[str, typer.Argument(help="A recording, or - for standard input.")]
-GuardOption = Annotated[
-    bool,
-    typer.Option("--guard", help="Act as the service does: refuse replays, and let verify lock a speaker."),
-]
+AUDIO_HELP = "A recording, or - for standard input."
+guard_option = click.option(
+    "--guard", is_flag=True, help="Act as the service does: refuse replays, and let verify lock a speaker."
+)
 
 
-@app.command()
+@click.command()
+@click.argument("enroll_audio", help=AUDIO_HELP)
+@click.argument("test_audio", help=AUDIO_HELP)
+@model_option
+@channel_option
+@format_option
+@json_option
 def compare(
-    enroll_audio: AudioArgument,
-    test_audio: AudioArgument,
-    model: ModelOption = None,
-    channel: ChannelOption = None,
-    format: FormatOption = None,
-    as_json: JsonOption = False,
+    enroll_audio: str,
+    test_audio: str,
+    model: Path | None,
+    channel: int | None,
+    format: str | None,
+    as_json: bool,
 ) -> None:
     """Decide whether two recordings are of the same voice. Nothing is stored."""
     from voxprint.model import load
@@ -51,16 +60,24 @@ def compare(
     _decide(decision, as_json=as_json)
 
 
-@app.command()
+@click.command()
+@name_argument
+@click.argument("audio", nargs=-1, required=True, help="Recordings of this speaker, or - for standard input.")
+@replace_option
+@model_option
+@store_option
+@channel_option
+@format_option
+@json_option
 def enroll(
-    name: NameArgument,
-    audio: Annotated[list[str], typer.Argument(help="Recordings of this speaker, or - for standard input.")],
-    replace: ReplaceOption = False,
-    model: ModelOption = None,
-    store: StoreOption = None,
-    channel: ChannelOption = None,
-    format: FormatOption = None,
-    as_json: JsonOption = False,
+    name: str,
+    audio: tuple[str, ...],
+    replace: bool,
+    model: Path | None,
+    store: str | None,
+    channel: int | None,
+    format: str | None,
+    as_json: bool,
 ) -> None:
     """Make a speaker's voiceprint and keep it in the store."""
     from voxprint.audio.suffixes import AUDIO_SUFFIXES
@@ -79,16 +96,24 @@ def enroll(
     print_result(enrolment.to_dict(), text, as_json=as_json)
 
 
-@app.command()
+@click.command()
+@name_argument
+@click.argument("audio", help=AUDIO_HELP)
+@guard_option
+@model_option
+@store_option
+@channel_option
+@format_option
+@json_option
 def verify(
-    name: NameArgument,
-    audio: AudioArgument,
-    guard: GuardOption = False,
-    model: ModelOption = None,
-    store: StoreOption = None,
-    channel: ChannelOption = None,
-    format: FormatOption = None,
-    as_json: JsonOption = False,
+    name: str,
+    audio: str,
+    guard: bool,
+    model: Path | None,
+    store: str | None,
+    channel: int | None,
+    format: str | None,
+    as_json: bool,
 ) -> None:
     """Decide whether a recording is of an enrolled speaker."""
     with open_store(store, model) as opened:
@@ -96,16 +121,24 @@ def verify(
     _decide(decision, as_json=as_json)
 
 
-@app.command()
+@click.command()
+@click.argument("audio", help=AUDIO_HELP)
+@number_option("--top", default=5, help="Candidates to show.")
+@guard_option
+@model_option
+@store_option
+@channel_option
+@format_option
+@json_option
 def identify(
-    audio: AudioArgument,
-    top: Annotated[int, typer.Option("--top", min=1, metavar="K", help="Candidates to show.")] = 5,
-    guard: GuardOption = False,
-    model: ModelOption = None,
-    store: StoreOption = None,
-    channel: ChannelOption = None,
-    format: FormatOption = None,
-    as_json: JsonOption = False,
+    audio: str,
+    top: int,
+    guard: bool,
+    model: Path | None,
+    store: str | None,
+    channel: int | None,
+    format: str | None,
+    as_json: bool,
 ) -> None:
     """Find which enrolled speaker, if any, a recording is of."""
     with open_store(store, model) as opened:
@@ -118,10 +151,10 @@ def identify(
     ]
     print_result(found.to_dict(), "\n".join(lines), as_json=as_json)
     if found.speaker is None:
-        raise typer.Exit(REJECTED)
+        sys.exit(REJECTED)
 
 
-def _sources(arguments: list[str]) -> list[str | BinaryIO]:
+def _sources(arguments: Sequence[str]) -> list[str | BinaryIO]:
     if arguments.count("-") > 1:
         raise VoxprintError("-: standard input holds one recording. Give the others as files.")
     return [audio_source(argument) for argument in arguments]
@@ -139,4 +172,4 @@ def _decide(decision: "Decision", *, as_json: bool) -> None:
     )
     print_result(decision.to_dict(), text, as_json=as_json)
     if not decision.accepted:
-        raise typer.Exit(REJECTED)
+        sys.exit(REJECTED)

@@ -9,7 +9,7 @@ from voxprint.arrays import Floats, Ints
 from voxprint.features import bandwidth, voice
 from voxprint.features.cepstra import cepstra, deltas
 from voxprint.features.detection import Levels, energy_weights, measure_levels, speech_frames
-from voxprint.features.spectrum import as_bank, band_powers, bin_hertz, triangles
+from voxprint.features.spectrum import FilterBank, bin_hertz, triangles
 from voxprint.features.tones import without_tones
 from voxprint.recipe.settings import BAND_RATES, WIDE, Features
 
@@ -57,7 +57,8 @@ class FrontEnd:
                 if rate == BAND_RATES[WIDE]:
                     groups["bandwidth"] = bandwidth.bandwidth_weights(hertz, rate)
         self._banks = {
-            framing: as_bank(np.hstack(list(group.values()))) for framing, group in weights.items()
+            framing: FilterBank(*framing, np.hstack(list(group.values())))
+            for framing, group in weights.items()
         }
         for framing, groups in weights.items():
             end = 0
@@ -66,7 +67,7 @@ class FrontEnd:
                 self._columns[framing, name] = slice(start, end)
 
     def _powers(self, samples: Floats, settings: Features) -> Floats:
-        return band_powers(samples, settings.window, settings.hop, self._banks[_framing(settings)])
+        return self._banks[_framing(settings)].powers(samples)
 
     def _bands(self, powers: Floats, name: str) -> Floats:
         """The columns called `name` of the first system's powers."""

@@ -36,8 +36,8 @@ def _trim(samples: Floats) -> Floats:
     """Drop digital silence at both ends, so that padding does not shift the frames."""
     if len(samples) == 0 or (samples[0] != 0 and samples[-1] != 0):
         return samples
-    sounding = samples != 0
-    return samples[sounding.argmax() : len(samples) - sounding[::-1].argmax()]
+    sounding = (samples != 0).tobytes()
+    return samples[max(0, sounding.find(1)) : sounding.rfind(1) + 1 or None]
 
 
 class Listener:

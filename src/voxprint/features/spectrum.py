@@ -1,11 +1,9 @@
 """Short-time spectra and filter banks, by Kaldi's conventions."""
 
-from functools import cache
-
 import numpy as np
 
 from voxprint.arrays import Floats
-from voxprint.machine import scratch
+from voxprint.machine import SMALL_PRODUCT, aligned_copy, scratch
 
 PRE_EMPHASIS = 0.97
 BLOCK_BINS = 80_000  # frames times bins, so that a block's spectrum stays in cache
@@ -34,63 +32,67 @@ def triangles(hertz: Floats, count: int, low: float, high: float, *, mel: bool =
     return np.asarray(np.maximum(0, 1 - np.abs(position[:, None] - edges[1:-1]) / step))
 
 
-def as_bank(weights: Floats) -> Floats:
-    """Weights on each bin's power, (bins, bands), as `band_powers` takes them."""
-    return np.ascontiguousarray(weights, np.float32)
-
-
-@cache
-def _transform(window: int) -> tuple[Floats, Floats]:
-    """The windowed DFT about a frame's centre, where cosines are even and sines odd; (window / 2, bins) each.
-
-    The cosines have one more row, which takes a constant off the whole frame.
-    """
-    size, half = fft_size(window), window // 2
-    angles = 2 * np.pi / size * np.outer(np.arange(half) - (window - 1) / 2, np.arange(size // 2 + 1))
-    cosines, sines = (wave(angles) * np.hamming(window)[:half, None] / size for wave in (np.cos, np.sin))
-    return np.vstack([cosines, -2 * cosines.sum(axis=0)]).astype(np.float32), sines.astype(np.float32)
-
-
-@cache
-def _averager(window: int) -> Floats:
-    return np.full(window, (1 - PRE_EMPHASIS) / window, np.float32)
-
-
 def _frames(samples: Floats, count: int, width: int, hop: int) -> Floats:
     return np.ndarray((count, width), np.float32, samples.data, strides=(4 * hop, 4))
 
 
-def band_powers(samples: Floats, window: int, hop: int, bank: Floats) -> Floats:
-    """Filter the power spectrum of each frame; (frames, bands). `window` is even.
+class FilterBank:
+    """Weighted sums of each frame's power spectrum. `weights` is (bins, bands), and `window` is even.
 
     A frame loses its mean, is pre-emphasised and gets a Hamming window. It is then folded in half, which
     makes the transform two small matrix products. On speech's short windows those beat an FFT.
     """
-    total, half = max(0, (len(samples) - window) // hop + 1), window // 2
-    samples = np.ascontiguousarray(samples, np.float32)
-    powers = np.empty((total, bank.shape[1]), np.float32)
-    cosines, sines = _transform(window)
-    block = BLOCK_BINS // len(bank)
-    for start in range(0, total, block):
-        count = min(block, total - start)
-        signal = samples[start * hop : (start + count - 1) * hop + window]
-        # Frames overlap, so emphasise the signal once, and then mend each frame's first sample.
-        emphasised, backwards = scratch("spare", 2, len(signal))
-        np.multiply(signal[:-1], -PRE_EMPHASIS, out=emphasised[1:])
-        emphasised[0] = 0
-        emphasised += signal
-        backwards[:] = emphasised[::-1]
-        frames = _frames(signal, count, window, hop)
-        heads, tails = scratch("halves", 2, count, half + 1)
-        heads[:, :half] = _frames(emphasised, count, half, hop)
-        tails[:, :half] = _frames(backwards, count, half, hop)[::-1]
-        heads[:, 0] = (1 - PRE_EMPHASIS) * frames[:, 0]
-        heads[:, half], tails[:, half] = np.vecdot(frames, _averager(window)), 0
-        odd = np.subtract(heads, tails, out=scratch("spare", count, half + 1))
-        heads += tails
-        parts = scratch("products", 2, count, len(bank))
-        np.matmul(heads, cosines, out=parts[0])
-        np.matmul(odd[:, :half], sines, out=parts[1])
-        np.square(parts, out=parts)
-        np.matmul(np.add(parts[0], parts[1], out=parts[0]), bank, out=powers[start : start + count])
-    return powers
+
+    def __init__(self, window: int, hop: int, weights: Floats) -> None:
+        self.window, self.hop = window, hop
+        size, half = fft_size(window), window // 2
+        used = np.flatnonzero(np.abs(weights).max(axis=1) > 1e-9 * np.abs(weights).max())
+        padding = (0, -len(used) % 16)  # to whole vector registers
+        self._weights = aligned_copy(np.pad(weights[used], (padding, (0, 0))))
+        # About a frame's centre, cosines are even and sines odd.
+        angles = 2 * np.pi / size * np.outer(np.arange(half) - (window - 1) / 2, np.pad(used, padding))
+        cosines, sines = (wave(angles) * np.hamming(window)[:half, None] / size for wave in (np.cos, np.sin))
+        # One more row takes a constant off the whole frame.
+        self._waves = aligned_copy(np.stack([[*cosines, -2 * cosines.sum(axis=0)], [*sines, 0 * sines[0]]]))[
+            :, None
+        ]
+        self._averager = np.full(window, (1 - PRE_EMPHASIS) / window, np.float32)
+        self._page = max(16, SMALL_PRODUCT // self._waves[0].size)
+
+    def powers(self, samples: Floats) -> Floats:
+        """(frames, bands)."""
+        window, hop, half, (bins, bands) = self.window, self.hop, self.window // 2, self._weights.shape
+        total = max(0, (len(samples) - window) // hop + 1)
+        samples = np.ascontiguousarray(samples, np.float32)
+        blocks = max(1, -(-total * bins // BLOCK_BINS))
+        block = max(1, -(-total // blocks))
+        pages = -(-block // self._page)
+        rows = -(-block // pages)
+        powers = np.empty((total + pages * rows, bands), np.float32)
+        for start in range(0, total, block):
+            count = min(block, total - start)
+            signal = samples[start * hop : (start + count - 1) * hop + window]
+            # Frames overlap, so emphasise the signal once, and then mend each frame's first sample.
+            emphasised, backwards = scratch("spare", 2, len(signal))
+            np.multiply(signal[:-1], -PRE_EMPHASIS, out=emphasised[1:])
+            emphasised[0] = 0
+            emphasised += signal
+            backwards[:] = emphasised[::-1]
+            frames = _frames(signal, count, window, hop)
+            heads, tails = halves = scratch("products", 2, pages * rows, half + 1)
+            heads[:count, :half] = _frames(emphasised, count, half, hop)
+            tails[:count, :half] = _frames(backwards, count, half, hop)[::-1]
+            np.multiply(frames[:, 0], 1 - PRE_EMPHASIS, out=heads[:count, 0])
+            np.vecdot(frames, self._averager, out=heads[:count, half])
+            tails[:, half], halves[:, count:] = 0, 0
+            folded = scratch("spare", 2, pages * rows, half + 1)
+            np.add(heads, tails, out=folded[0])
+            np.subtract(heads, tails, out=folded[1])
+            parts = scratch("products", 2, pages, rows, bins)
+            np.matmul(folded.reshape(2, pages, rows, -1), self._waves, out=parts)
+            real, imaginary = np.square(parts, out=parts)
+            real += imaginary
+            np.matmul(
+                real, self._weights, out=powers[start : start + pages * rows].reshape(pages, rows, bands)
+            )
+        return powers[:total]

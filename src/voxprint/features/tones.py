@@ -17,10 +17,12 @@ def without_tones(samples: Floats, powers: Floats, loud: float, settings: Featur
     """The samples less their tones, judged on (frames, bands) powers; None if there are none."""
     lag, run, edge = (max(1, round(ms / settings.hop_ms)) for ms in (LAG_MS, RUN_MS, EDGE_MS))
     scaled = powers * np.float32(1 / loud)
-    lengths = np.sqrt(np.vecdot(scaled, scaled))
-    steady = (np.vecdot(scaled[lag:], scaled[:-lag]) > STEADY * lengths[lag:] * lengths[:-lag]).nonzero()[0]
-    if len(steady) < run:
+    ones = np.ones(powers.shape[1], np.float32)
+    lengths = np.sqrt(np.square(scaled) @ ones)
+    alike = (scaled[lag:] * scaled[:-lag]) @ ones > STEADY * lengths[lag:] * lengths[:-lag]
+    if bytes([True] * run) not in alike.tobytes():
         return None
+    steady = alike.nonzero()[0]
     ordered = np.sort(scaled[steady], axis=1)
     sparse = ordered[:, :-STRONGEST].sum(axis=1) < SPARSE * ordered[:, -1]
     # A hum or a nasal is just as steady and sparse, but lies in the lowest bands.

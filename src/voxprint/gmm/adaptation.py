@@ -1,5 +1,7 @@
 """MAP adaptation of the means."""
 
+import numpy as np
+
 from voxprint.arrays import Floats
 from voxprint.gmm.mixture import Mixture
 
@@ -11,6 +13,8 @@ def mean_offsets(ubm: Mixture, moments: Floats, *, relevance: float) -> Floats:
     A component that saw `relevance` frames moves halfway to their mean; one that saw none stays put.
     """
     counts = moments[..., :1]
-    offsets = moments[..., 1:] - counts * ubm.means
-    offsets /= (counts + relevance) * ubm.deviations
-    return offsets.astype("float32", copy=False)
+    offsets = counts * ubm.means
+    np.subtract(moments[..., 1:], offsets, out=offsets)
+    offsets /= ubm.deviations
+    offsets /= counts + relevance
+    return offsets.astype(np.float32, copy=False)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from voxprint.arrays import Floats
-from voxprint.machine import scratch
+from voxprint.machine import aligned_copy, scratch
 
 LN2 = float(np.log(2))
 # Densities are clamped to 2 ** ±LIMIT_BITS, because denormal numbers are slow.
@@ -46,37 +46,37 @@ class Mixture:
     @property
     def block(self) -> int:
         """How many frames to take at once, so that their posteriors stay in cache."""
-        return max(256, 400_000 // len(self.weights))
+        return min(max(144, 144_000 // len(self.weights)), 1000)
 
     @cached_property
-    def _against_overall(self) -> tuple[Floats, Floats]:
-        """The coefficients less those of one Gaussian over all frames, and that Gaussian's."""
+    def _against_overall(self) -> tuple[Floats, Floats, Floats]:
+        """The coefficients less those of one Gaussian over all frames, transposed; that Gaussian's; ones."""
         mean = self.weights @ self.means
         variance = self.weights @ (self.variances + (self.means - mean) ** 2)
         overall = Mixture(np.ones(1), mean[None], variance[None]).coefficients[0]
-        return self.coefficients - overall, overall
+        return aligned_copy((self.coefficients - overall).T), overall, np.ones(len(self.weights), np.float32)
 
     def relative_densities(self, terms: Floats) -> tuple[Floats, Floats, Floats]:
         """Posteriors of `expand`ed frames, left undivided because callers can divide something smaller.
 
-        Returns numerators (components, frames), which are in a scratch buffer,
+        Returns numerators (frames, components), which are in a scratch buffer,
         denominators (frames,) and log-likelihoods (frames,).
         """
         # Against one broad Gaussian nearly every density fits a float32, so no frame's best need be found.
-        coefficients, overall = self._against_overall
-        densities = np.matmul(coefficients, terms, out=scratch("products", len(self.weights), terms.shape[1]))
-        totals, shifts = _exponentiate(densities), overall @ terms
+        coefficients, overall, ones = self._against_overall
+        densities = scratch("products", terms.shape[1], len(ones))
+        np.matmul(terms.T, coefficients, out=densities)
+        totals = _exponentiate(densities) @ ones
         bits = np.log2(totals)
         if len(extreme := (np.abs(bits) > SAFE_BITS).nonzero()[0]):
-            again = coefficients @ terms[:, extreme]
-            best = again.max(axis=0)
-            again -= best
-            totals[extreme] = _exponentiate(again)
-            densities[:, extreme], bits[extreme] = again, best + np.log2(totals[extreme])
-        return densities, totals, (shifts + bits) * LN2
+            again = terms.T[extreme] @ coefficients
+            best = again.max(axis=1)
+            densities[extreme] = _exponentiate(again - best[:, None])
+            totals[extreme] = densities[extreme] @ ones
+            bits[extreme] = best + np.log2(totals[extreme])
+        return densities, totals, (overall @ terms + bits) * LN2
 
 
 def _exponentiate(bits: Floats) -> Floats:
-    """Raise 2 to (components, frames) in place, and sum each frame's."""
-    np.exp2(bits.clip(-LIMIT_BITS, LIMIT_BITS, out=bits), out=bits)
-    return np.asarray(np.ones(len(bits), np.float32) @ bits)
+    """Raise 2 to each number, in place."""
+    return np.exp2(bits.clip(-LIMIT_BITS, LIMIT_BITS, out=bits), out=bits)

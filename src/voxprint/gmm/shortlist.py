@@ -1,23 +1,46 @@
 """Each frame's best few Gaussians. A speaker's GMM shares the UBM's variances, so only these can matter."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from voxprint.arrays import Floats, Ints
-from voxprint.gmm.mixture import LN2, Mixture, expand
-from voxprint.machine import scratch
+from voxprint.gmm.mixture import Mixture, expand
+from voxprint.machine import aligned, scratch
 
 LANES = 16  # frames and speaker terms are padded to whole vector registers
+PICKS = 8  # a frame's Gaussians are listed on pages of so many
+LIMIT = np.float32(80)  # of a margin, so that its exponential is a normal float32
 
 
 @dataclass(frozen=True)
 class Shortlist:
+    top: int
     frames: Floats  # (frames, padded): 1, the frame, zeros
-    components: Ints  # (frames, top)
-    margins: Floats  # (frames, top): log of weight times density, less the best
+    components: Ints  # (pages, frames, PICKS)
+    margins: Floats  # (pages, frames, PICKS): log of weight times density, less the best; very low past `top`
     winners: Ints  # (frames,): the best component
     best: Floats  # (frames,): its log of weight times density
+
+    @property
+    def operands(self) -> tuple[Floats, Ints, Floats, tuple[int, ...]]:
+        """The first arguments of the compiled loops that score speakers."""
+        return self.frames, self.components, self.margins, tuple(range(0, self.frames.shape[1], LANES))
+
+    @cached_property
+    def densities(self) -> Floats:
+        """The UBM's listed densities over its best; (top, frames)."""
+        ranks = self.margins.swapaxes(1, 2).reshape(-1, len(self.frames))[: self.top]
+        return np.asarray(np.exp(ranks.clip(-LIMIT, LIMIT), order="C"))
+
+    def speaker_densities(self, terms: Floats) -> Floats:
+        """The same for the speakers of `terms`; (speakers, top, frames)."""
+        from voxprint.gmm.kernels import speaker_margins
+
+        margins = np.empty((len(terms), self.top, len(self.frames)), np.float32)
+        speaker_margins(*self.operands, terms, margins)
+        return np.exp(margins, out=margins)
 
 
 def _padded(dimensions: int) -> int:
@@ -26,27 +49,22 @@ def _padded(dimensions: int) -> int:
 
 def shortlist(ubm: Mixture, frames: Floats, top: int) -> Shortlist:
     """Find the `top` Gaussians of each of `frames` (frames, dimensions)."""
+    from voxprint.gmm.kernels import choose
+
     (count, size), width = frames.shape, len(ubm.weights)
     top = min(top, width)
-    padded = np.zeros((count, _padded(size)), np.float32)
-    padded[:, 0], padded[:, 1 : 1 + size] = 1, frames
-    components, margins = np.empty((count, top), np.uint16), np.empty((count, top), np.float32)
+    shape, padded = (-(-top // PICKS), count, PICKS), aligned(count, _padded(size))
+    components, margins = np.empty(shape, np.uint16), np.empty(shape, np.float32)
     winners, best = np.empty(count, np.uint16), np.empty(count, np.float32)
-    mask = (1 << (width - 1).bit_length()) - 1
-    for start in range(0, count, ubm.block):
-        rows = slice(start, start + ubm.block)
-        terms = expand(frames[rows]).T
-        bits = np.matmul(terms, ubm.coefficients.T, out=scratch("products", len(terms), width))
-        # Sorting values is ten times faster than sorting indices, so a value's last bits carry its index.
-        keys = np.bitwise_and(bits.view(np.int32), ~mask, out=scratch("spare", *bits.shape).view(np.int32))
-        keys |= np.arange(width, dtype=np.int32)
-        keys.view(np.float32).sort(axis=1)
-        components[rows], winners[rows] = keys[:, -top:] & mask, bits.argmax(axis=1)
-        firsts = np.arange(0, bits.size, width)
-        best[rows] = bits.take(firsts + winners[rows])
-        margins[rows] = bits.take(firsts[:, None] + components[rows]) - best[rows, None]
-    margins *= LN2
-    return Shortlist(padded, components, margins, winners, best * LN2)
+    step = ubm.block | 16  # rows a power of two apart would share their places in the cache
+    for start in range(0, count, step):
+        rows = padded[start : start + step]
+        rows[:] = 0
+        rows[:, 0], rows[:, 1 : 1 + size] = 1, frames[start : start + step]
+        terms = expand(rows[:, 1 : 1 + size])
+        bits = np.matmul(ubm.coefficients, terms, out=scratch("products", width, len(rows)))
+        choose(bits, top, start, components, margins, winners, best)
+    return Shortlist(top, padded, components, margins, winners, best)
 
 
 def speaker_terms(ubm: Mixture, offsets: Floats) -> Floats:
@@ -56,7 +74,8 @@ def speaker_terms(ubm: Mixture, offsets: Floats) -> Floats:
     An unmoved Gaussian gets exactly zero, so rounding cannot break its tie with the UBM.
     """
     size = offsets.shape[2]
-    terms = np.zeros((*offsets.shape[:2], _padded(size)), np.float32)
+    terms = aligned(*offsets.shape[:2], _padded(size))
     terms[..., 0] = -np.vecdot(offsets, ubm.means / ubm.deviations + offsets / 2)
     np.divide(offsets, ubm.deviations, out=terms[..., 1 : 1 + size])
+    terms[..., 1 + size :] = 0
     return terms

@@ -8,6 +8,7 @@ from voxprint.arrays import Floats, Ints
 from voxprint.gmm.mixture import Mixture, expand
 
 NEGLIGIBLE_POSTERIOR = 1e-4
+PANEL = 32  # components in one product, which makes it a SMALL_PRODUCT
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,22 @@ class Statistics:
 
 def accumulate(mixture: Mixture, frames: Floats, *, order: int = 1) -> Statistics:
     """The statistics of one or more frames (frames, dimensions). EM needs `order` 2; MAP needs only 1."""
-    size = frames.shape[1]
-    blocks = max(1, round(len(frames) / mixture.block))
-    step = -(-len(frames) // blocks)
-    moments: Floats = np.zeros((len(mixture.weights), 1 + order * size), "f8" if blocks > 1 else "f4")
-    log_likelihood = 0.0
+    size, width = frames.shape[1], len(mixture.weights)
+    blocks = -(-len(frames) // mixture.block)
+    step, panel = -(-len(frames) // blocks), width if width % PANEL else PANEL
+    part = np.empty((1 + order * size, width), np.float32)
+    panels = part.reshape(len(part), -1, panel).swapaxes(0, 1)
+    moments, log_likelihood = part if blocks == 1 else np.zeros(part.shape), 0.0
     for start in range(0, len(frames), step):
         terms = expand(frames[start : start + step])
         densities, totals, likelihoods = mixture.relative_densities(terms)
-        wanted = terms[: moments.shape[1]]
-        wanted /= totals
-        moments += densities @ wanted.T
+        wanted = terms[: len(part)]
+        wanted *= 1 / totals
+        np.matmul(wanted, densities.reshape(len(totals), -1, panel).swapaxes(0, 1), out=panels)
+        if blocks > 1:
+            moments += part
         log_likelihood += float(likelihoods.sum())
-    return Statistics(moments, size, len(frames), log_likelihood)
+    return Statistics(np.ascontiguousarray(moments.T), size, len(frames), log_likelihood)
 
 
 def group_moments(mixture: Mixture, frames: Floats, groups: Ints) -> Floats:
@@ -65,12 +69,14 @@ def group_moments(mixture: Mixture, frames: Floats, groups: Ints) -> Floats:
     terms = expand(frames)
     densities, totals, _ = mixture.relative_densities(terms)
     weighted = np.ascontiguousarray((terms[: 1 + frames.shape[1]] / totals).T)
-    count = int(groups.max()) + 1
-    members = (groups.T[:, :, None] == np.arange(count)).reshape(len(frames), -1).astype(np.float32)
-    moments = np.empty((members.shape[1], len(mixture.weights), weighted.shape[1]), np.float32)
+    count, width = int(groups.max()) + 1, len(mixture.weights)
+    members = np.eye(count, dtype=np.float32).take(groups.T, axis=0).reshape(len(frames), -1)
+    moments = np.empty((members.shape[1], width, weighted.shape[1]), np.float32)
     # A Gaussian has a share in few frames, so all the subsets' sums for it are one small product.
-    for component, shared in enumerate(densities > totals * NEGLIGIBLE_POSTERIOR):
-        rows = shared.nonzero()[0]
-        own = weighted[rows] * densities[component, rows, None]
-        np.matmul(members[rows].T, own, out=moments[:, component])
+    shared = np.ascontiguousarray((densities > totals[:, None] * NEGLIGIBLE_POSTERIOR).T)
+    for component in range(width):
+        rows = shared[component].nonzero()[0]
+        own = weighted.take(rows, axis=0)
+        own *= densities[rows, component, None]
+        np.matmul(members.take(rows, axis=0).T, own, out=moments[:, component])
     return moments.reshape(len(groups), count, *moments.shape[1:])

@@ -21,6 +21,8 @@ from voxprint.vectors import VECTORISERS
 from voxprint.vectors.partition import partition
 from voxprint.vectors.pool import Pool
 
+MOST_PICKED = 0.6  # of a stack; scoring the rest costs less than copying more
+
 
 @dataclass
 class Probe:
@@ -155,6 +157,8 @@ class System:
     def score(self, stack: Arrays, probe: Probe, rows: Ints | None = None) -> Floats:
         """Normalised scores of a test against the stack's speakers, or those in `rows`; (speakers,)."""
         if rows is not None:
+            if len(rows) > MOST_PICKED * len(next(iter(stack.values()))):
+                return self.score(stack, probe)[rows]
             stack = {name: array[rows] for name, array in stack.items()}
         return normalise_scores(self._raw(stack, probe), stack.get("z"), probe.cohort)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from voxprint.arrays import Floats, Ints
 from voxprint.gmm.shortlist import Shortlist
-from voxprint.vectors.personal import PersonalVectoriser, relative_densities
+from voxprint.vectors.personal import PersonalVectoriser
 
 
 class Kharroubi(PersonalVectoriser):
@@ -26,7 +26,9 @@ class Minivector(Kharroubi):
         if self.settings.vectors.soft:
             from voxprint.gmm.kernels import add_shares
 
-            add_shares(aligned.components, *relative_densities(aligned, speakers), groups, totals)
+            add_shares(
+                aligned.components, aligned.speaker_densities(speakers), aligned.densities, groups, totals
+            )
         else:
             _add_winners(aligned, speakers, groups, totals, None)
 
@@ -37,4 +39,4 @@ class Minivector(Kharroubi):
 def _add_winners(of: Shortlist, speakers: Floats, groups: Ints, totals: Floats, best: Floats | None) -> None:
     from voxprint.gmm.kernels import add_winners
 
-    add_winners(of.frames, of.components, of.margins, of.winners, speakers, groups, totals, best)
+    add_winners(*of.operands, of.winners, speakers, groups, totals, best)

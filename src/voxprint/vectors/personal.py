@@ -51,14 +51,3 @@ class PersonalVectoriser(Vectoriser[Shortlist]):
     def claim(self, adapted: Floats | None) -> Floats:
         assert adapted is not None
         return speaker_terms(self.ubm, adapted)
-
-
-def relative_densities(aligned: Shortlist, speakers: Floats) -> tuple[Floats, Floats]:
-    """Shortlisted densities over the UBM's best: (speakers, top, frames), and the UBM's (top, frames)."""
-    from voxprint.gmm.kernels import speaker_margins
-
-    margins = np.empty((len(speakers) + 1, *aligned.margins.T.shape), np.float32)
-    speaker_margins(aligned.frames, aligned.components, aligned.margins, speakers, margins)
-    margins[-1] = aligned.margins.T
-    densities = np.exp(margins.clip(-80, 80, out=margins), out=margins)
-    return densities[:-1], densities[-1]

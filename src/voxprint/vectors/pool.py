@@ -37,7 +37,7 @@ class Pool:
             self._vectors = arrays["vectors"].astype(np.float32)
             return
         # The shortlist is the costly step, and is the same for every speaker who enrols.
-        self._aligned = vectoriser.align(arrays["frames"].astype(np.float32))
+        self._aligned = vectoriser.align(arrays["frames"])
         lengths = arrays["lengths"]
         self._groups = [np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)]
         if parts := len(self.speakers) // len(lengths) - 1:
@@ -57,4 +57,4 @@ class Pool:
             )
             for groups, sizes in zip(self._groups, self._sizes, strict=True)
         ]
-        return np.concatenate(each, axis=1).reshape(-1, size)
+        return (np.concatenate(each, axis=1) if len(each) > 1 else each[0]).reshape(-1, size)

@@ -7,12 +7,12 @@ Rice-coded commands; most predict one channel's next block from its past and add
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
 from voxprint.arrays import Floats, Ints
 from voxprint.audio.decoders.content import Content
 from voxprint.audio.decoders.headers import SphereHeader
 from voxprint.audio.decoders.track import Track, damaged, to_float, trimmed
+from voxprint.compiling import compiled
 from voxprint.errors import AudioError
 
 _DIFF0, _DIFF1, _DIFF2, _DIFF3, _QUIT, _BLOCK_SIZE, _SHIFT, _LPC, _ZERO, _VERBATIM = range(10)
@@ -91,13 +91,13 @@ def _ulaw_table(sample_type: int) -> Ints:
     return np.asarray(np.sign(values) * rows, np.int16)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled
 def _bit(data: Ints, at: int) -> int:
     """Past the end every bit is 1, which ends any code."""
     return (np.int64(data[at >> 3]) >> (7 - (at & 7))) & 1 if at >> 3 < len(data) else 1  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled
 def _unsigned(data: Ints, at: int, bits: int) -> tuple[int, int]:
     """A Rice code at bit `at`, and the bit after it."""
     value = 0
@@ -109,25 +109,25 @@ def _unsigned(data: Ints, at: int, bits: int) -> tuple[int, int]:
     return value, at + bits
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled
 def _signed(data: Ints, at: int, bits: int) -> tuple[int, int]:
     value, at = _unsigned(data, at, bits + 1)
     return (value >> 1) ^ -(value & 1), at
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _number(data: Ints, at: int) -> tuple[int, int]:
     bits, at = _unsigned(data, at, 2)
     return _unsigned(data, at, min(bits, 32))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _mean(values: Ints, version: int) -> int:
     total = values.sum() + (len(values) // 2 if version > 1 else 0)
     return int(total / len(values)) if len(values) else 0  # towards zero, as in C
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _predict(data: Ints, at: int, command: int, mean: int, version: int, line: Ints, history: int) -> int:
     """Fill `line` after its `history` past samples. Returns the next bit, or -1 if the block is wrong."""
     bits, at = _unsigned(data, at, 3)
@@ -156,7 +156,7 @@ def _predict(data: Ints, at: int, command: int, mean: int, version: int, line: I
     return at
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _rounds(
     data: Ints, at: int, block: int, shift: int, version: int, past: Ints, means: Ints, table: Ints, out: Ints
 ) -> tuple[int, int, int, int, int]:
@@ -204,7 +204,7 @@ def _rounds(
     return _RUNNING, count, at, block, shift
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _store(samples: Ints, shift: int, table: Ints, out: Ints) -> bool:
     """Undo the shift. Shorten has no checksum, but damage soon sends the samples out of range."""
     for index, value in enumerate(samples):

@@ -1,0 +1,52 @@
+"""What the commands on a store share: opening it, and printing or saving what it holds."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from voxprint.cli.output import print_message
+from voxprint.errors import VoxprintError
+from voxprint.files import check_writable
+
+if TYPE_CHECKING:
+    from voxprint.store import Store
+
+
+def open_store(store: str | None, model: Path | None = None, *, create: bool = False) -> "Store":
+    from voxprint.model import load
+    from voxprint.store import Store
+
+    return Store(store, model=load(model) if model else None, create=create)
+
+
+def json_list(field: str, rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    """The text of {field: [rows]}, piece by piece, so that a list of any length fits in memory."""
+    yield f'{{"{field}": ['
+    for number, row in enumerate(rows):
+        yield f"{',' if number else ''}\n{json.dumps(row)}"
+    yield "\n]}\n"
+
+
+def print_list(
+    field: str, rows: Iterable[dict[str, Any]], line: Callable[[dict[str, Any]], str], *, as_json: bool
+) -> None:
+    pieces = json_list(field, rows) if as_json else (f"{line(row)}\n" for row in rows)
+    if (first := next(pieces, None)) is None:
+        print_message(f"The store has no {field}.")
+    else:
+        sys.stdout.write(first)
+        sys.stdout.writelines(pieces)
+
+
+def check_output(file: Path, kind: str, is_that_kind: Callable[[bytes], bool]) -> None:
+    """An export replaces only its own kind, judged by 64 bytes: never the store, or a recording."""
+    check_writable(file)
+    if file.is_file():
+        start = b""
+        with suppress(OSError), file.open("rb") as existing:
+            start = existing.read(64)
+        if file.stat().st_size and not is_that_kind(start):
+            raise VoxprintError(f"{file}: exists, and is not {kind}. Name another file to write.")

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import soxr
 
 from voxprint.arrays import Floats
 
@@ -32,6 +31,8 @@ class Resampler:
         self._output = bytearray()  # grows in place, where joining blocks would double the memory
         self._stream = None
         if from_rate != to_rate:
+            import soxr
+
             self._stream = soxr.ResampleStream(from_rate, to_rate, 1, quality=_QUALITY)
             # The margin is a whole number of samples at both rates, so cutting it off shifts nothing.
             common = math.gcd(from_rate, to_rate)

@@ -1,9 +1,9 @@
 """Finding speech by energy, with a threshold that follows the noise floor."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from voxprint.arrays import Floats, Ints
 from voxprint.features.spectrum import emphasis_gain
@@ -19,8 +19,7 @@ def energy_weights(hertz: Floats, rate: int) -> Floats:
     return (((hertz > 250) & (hertz < 3500)) / emphasis_gain(hertz, rate))[:, None]
 
 
-@dataclass(frozen=True)
-class Levels:
+class Levels(Struct, frozen=True):
     """The frame energies of loud speech and of the pauses."""
 
     loud: float

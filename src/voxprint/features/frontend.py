@@ -1,9 +1,11 @@
 """Samples to cepstra with deltas, for the frames that hold speech."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
+from msgspec import Struct
 
 from voxprint.arrays import Floats, Ints
 from voxprint.features import bandwidth, voice
@@ -23,16 +25,31 @@ def filter_weights(settings: Features) -> Floats:
     return triangles(hertz, settings.filters, settings.low_hz, settings.top_hz, mel=settings.scale == "mel")
 
 
-def _framing(settings: Features) -> tuple[int, int]:
-    return settings.window, settings.hop
-
-
 def _filters(settings: Features) -> tuple[object, ...]:
     return settings.filters, settings.scale, settings.low_hz, settings.top_hz
 
 
-@dataclass(frozen=True)
-class Analysis:
+class _Bank(Struct, frozen=True):
+    filters: FilterBank
+    columns: dict[object, slice]
+
+
+def _bank(systems: Sequence[Features], *, first: bool) -> _Bank:
+    """All that is measured at one framing. The `first` also serves the checks on a sound."""
+    rate, window, hop = systems[0].rate, systems[0].window, systems[0].hop
+    hertz = bin_hertz(rate, window)
+    groups: dict[object, Floats] = {"energy": energy_weights(hertz, rate)}
+    groups |= {_filters(settings): filter_weights(settings) for settings in systems}
+    if first:
+        groups["voice"] = voice.voice_weights(hertz, rate)
+        if rate == BAND_RATES[WIDE]:
+            groups["bandwidth"] = bandwidth.bandwidth_weights(hertz, rate)
+    edges = pairwise(accumulate((weights.shape[1] for weights in groups.values()), initial=0))
+    columns = {name: slice(*ends) for name, ends in zip(groups, edges, strict=True)}
+    return _Bank(FilterBank(window, hop, np.hstack(list(groups.values()))), columns)
+
+
+class Analysis(Struct, frozen=True):
     """A stretch of sound, framed as the first system wants it."""
 
     samples: Floats
@@ -46,36 +63,23 @@ class FrontEnd:
 
     def __init__(self, systems: Sequence[Features]) -> None:
         self.systems, self.first = systems, systems[0]
-        self._columns: dict[tuple[object, ...], slice] = {}
-        weights: dict[tuple[int, int], dict[object, Floats]] = {}
-        for settings in systems:
-            hertz, rate = bin_hertz(settings.rate, settings.window), settings.rate
-            groups = weights.setdefault(_framing(settings), {"energy": energy_weights(hertz, rate)})
-            groups[_filters(settings)] = filter_weights(settings)
-            if _framing(settings) == _framing(self.first):
-                groups["voice"] = voice.voice_weights(hertz, rate)
-                if rate == BAND_RATES[WIDE]:
-                    groups["bandwidth"] = bandwidth.bandwidth_weights(hertz, rate)
-        self._banks = {
-            framing: FilterBank(*framing, np.hstack(list(group.values())))
-            for framing, group in weights.items()
-        }
-        for framing, groups in weights.items():
-            end = 0
-            for name, columns in groups.items():
-                start, end = end, end + columns.shape[1]
-                self._columns[framing, name] = slice(start, end)
 
-    def _powers(self, samples: Floats, settings: Features) -> Floats:
-        return self._banks[_framing(settings)].powers(samples)
+    @cached_property
+    def _banks(self) -> list[_Bank]:
+        """Each system's."""
+        sharing: dict[tuple[int, int], list[Features]] = {}
+        for settings in self.systems:
+            sharing.setdefault((settings.window, settings.hop), []).append(settings)
+        banks = {framing: _bank(own, first=own[0] is self.first) for framing, own in sharing.items()}
+        return [banks[settings.window, settings.hop] for settings in self.systems]
 
     def _bands(self, powers: Floats, name: str) -> Floats:
         """The columns called `name` of the first system's powers."""
-        return powers[:, self._columns[_framing(self.first), name]]
+        return powers[:, self._banks[0].columns[name]]
 
     def analyse(self, samples: Floats, *, cut_tones: bool = True) -> Analysis | None:
         """None for silence or a steady sound."""
-        powers = self._powers(samples, self.first)
+        powers = self._banks[0].filters.powers(samples)
         levels = measure_levels(powers[:, 0], self.first)
         if levels is None:
             return None
@@ -109,15 +113,14 @@ class FrontEnd:
 
     def frames(self, sound: Analysis) -> list[Floats]:
         """Each system's speech frames, free of the gain but not yet normalised; (frames, dimensions)."""
-        spectra = {_framing(self.first): (sound.powers, sound.levels)}
+        spectra = {self._banks[0].filters: (sound.powers, sound.levels)}
         each = []
-        for settings in self.systems:
-            framing = _framing(settings)
-            if framing not in spectra:
-                powers = self._powers(sound.samples, settings)
-                spectra[framing] = powers, measure_levels(powers[:, 0], settings) or sound.levels
-            powers, levels = spectra[framing]
-            filtered = powers[:, self._columns[framing, _filters(settings)]] * np.float32(1 / levels.loud)
+        for settings, bank in zip(self.systems, self._banks, strict=True):
+            if bank.filters not in spectra:
+                powers = bank.filters.powers(sound.samples)
+                spectra[bank.filters] = powers, measure_levels(powers[:, 0], settings) or sound.levels
+            powers, levels = spectra[bank.filters]
+            filtered = powers[:, bank.columns[_filters(settings)]] * np.float32(1 / levels.loud)
             orders = [cepstra(filtered, settings.cepstra, floor=10 ** (-settings.floor_db / 10))]
             for _ in range(settings.deltas):
                 orders.append(deltas(orders[-1][:, : settings.delta_cepstra or None]))

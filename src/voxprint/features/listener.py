@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from msgspec import Struct
 
 from voxprint.arrays import Floats
 from voxprint.audio import Sound, resample
@@ -22,8 +22,7 @@ MOST_SECONDS = 600  # past this, only a share of each stretch's frames is kept
 Damage: TypeAlias = tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Speech:
+class Speech(Struct, frozen=True):
     """One recording's speech in one band."""
 
     frames: list[Floats]  # for each system of the band: (frames, dimensions), not yet normalised

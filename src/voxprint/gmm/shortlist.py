@@ -1,11 +1,11 @@
 """Each frame's best few Gaussians. A speaker's GMM shares the UBM's variances, so only these can matter."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
-from voxprint.arrays import Floats, Ints
+from voxprint.arrays import Floats, Ints, as_float32
 from voxprint.gmm.mixture import Mixture, expand
 from voxprint.machine import aligned, scratch
 
@@ -14,8 +14,7 @@ PICKS = 8  # a frame's Gaussians are listed on pages of so many
 LIMIT = np.float32(80)  # of a margin, so that its exponential is a normal float32
 
 
-@dataclass(frozen=True)
-class Shortlist:
+class Shortlist(Struct, frozen=True, dict=True):
     top: int
     frames: Floats  # (frames, padded): 1, the frame, zeros
     components: Ints  # (pages, frames, PICKS)
@@ -60,7 +59,7 @@ def shortlist(ubm: Mixture, frames: Floats, top: int) -> Shortlist:
     for start in range(0, count, step):
         rows = padded[start : start + step]
         rows[:] = 0
-        rows[:, 0], rows[:, 1 : 1 + size] = 1, frames[start : start + step]
+        rows[:, 0], rows[:, 1 : 1 + size] = 1, as_float32(frames[start : start + step])
         terms = expand(rows[:, 1 : 1 + size])
         bits = np.matmul(ubm.coefficients, terms, out=scratch("products", width, len(rows)))
         choose(bits, top, start, components, margins, winners, best)

@@ -1,8 +1,7 @@
 """Sufficient statistics. They add with `+`, so any executor can sum them."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from voxprint.arrays import Floats, Ints
 from voxprint.gmm.mixture import Mixture, expand
@@ -11,8 +10,7 @@ NEGLIGIBLE_POSTERIOR = 1e-4
 PANEL = 32  # components in one product, which makes it a SMALL_PRODUCT
 
 
-@dataclass(frozen=True)
-class Statistics:
+class Statistics(Struct, frozen=True):
     """`moments` is (components, 1 + order * dimensions): counts, sums and, at order 2, sums of squares."""
 
     moments: Floats

@@ -1,9 +1,9 @@
 """From one speaker's recordings to a voiceprint, with the checks on them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from voxprint.errors import MixedSpeakersError
 from voxprint.features.listener import Speech
@@ -17,8 +17,7 @@ CLEARLY_ANOTHER = -6.0  # a log-likelihood ratio
 MOST_COMPARED = 8
 
 
-@dataclass(frozen=True)
-class Heard:
+class Heard(Struct, frozen=True):
     """One enrolment recording."""
 
     name: str

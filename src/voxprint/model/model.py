@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import islice
@@ -180,6 +181,8 @@ class Model:
 
 def load(path: PathLike | None = None) -> Model:
     """Read a model file, or the bundled model."""
+    if not isinstance(path, str | os.PathLike | None):
+        raise ModelError(f"load takes a path, not {type(path).__name__}. For bytes, use Model.from_bytes.")
     try:
         data = Path(BUNDLED if path is None else path).read_bytes()
     except OSError as error:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
@@ -45,15 +44,13 @@ class BandPrint(Struct, frozen=True, array_like=True):
     qualities: Packed  # (6,)
 
 
-@dataclass(frozen=True)
-class BandProbe:
+class BandProbe(Struct, frozen=True):
     probes: list[Probe]
     sounds: Floats
     qualities: tuple[float, float, float, float]
 
 
-@dataclass(frozen=True)
-class BandStack:
+class BandStack(Struct, frozen=True):
     stacks: list[Arrays]
     sounds: Floats
     qualities: Floats

@@ -1,10 +1,10 @@
 """How a speaker's vectors become a template, and how a stack of templates scores a vector."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from msgspec import Struct
 
 from voxprint.arrays import Arrays, Bools, Floats
 from voxprint.recipe.settings import System
@@ -13,8 +13,7 @@ from voxprint.scoring.packing import Template, pack
 from voxprint.scoring.svm import Impostors, Svm, radial, train_svm
 
 
-@dataclass(frozen=True)
-class Examples:
+class Examples(Struct, frozen=True):
     """What an SVM learns from. `positives` (positives, size) and `impostors` are already projected."""
 
     positives: Floats

@@ -1,9 +1,9 @@
 """One speaker's SVM against the common impostors, solved by libsvm on a precomputed kernel."""
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from msgspec import Struct
 
 from voxprint.arrays import Bools, Floats, Ints
 from voxprint.recipe.settings import Classifier
@@ -42,8 +42,7 @@ class Impostors:
         return self.vectors[rows] @ self.vectors.T if self._gram is None else self._gram[rows]
 
 
-@dataclass(frozen=True)
-class Svm:
+class Svm(Struct, frozen=True):
     """A score is the bias plus each coefficient times its vector's RBF kernel or plain dot product."""
 
     positives: Floats  # (positives,)

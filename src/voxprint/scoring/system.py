@@ -1,13 +1,13 @@
 """One system: a vector type, a projection, a classifier and a score normalisation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
-from voxprint.arrays import Arrays, Floats, Ints, section
+from voxprint.arrays import Arrays, Floats, Ints, as_float32, section
 from voxprint.gmm.adaptation import mean_offsets
 from voxprint.gmm.mixture import Mixture
 from voxprint.gmm.statistics import Statistics
@@ -24,8 +24,7 @@ from voxprint.vectors.pool import Pool
 MOST_PICKED = 0.6  # of a stack; scoring the rest costs less than copying more
 
 
-@dataclass
-class Probe:
+class Probe(Struct):
     """All that is known of a test before a speaker is claimed."""
 
     aligned: Any
@@ -34,7 +33,7 @@ class Probe:
 
 
 def _floats(arrays: Arrays) -> Arrays:
-    return {name: array.astype(np.float32, copy=False) for name, array in arrays.items()}
+    return {name: as_float32(array) for name, array in arrays.items()}
 
 
 class System:
@@ -47,7 +46,10 @@ class System:
     def __init__(self, settings: recipe.System, arrays: Arrays) -> None:
         self.settings, self.arrays = settings, arrays
         self.vectoriser = VECTORISERS[settings.vectors.kind](settings, Mixture(**section(arrays, "ubm")))
-        self.projection = Projection(**_floats(section(arrays, "nap")))
+
+    @cached_property
+    def projection(self) -> Projection:
+        return Projection(**_floats(section(self.arrays, "nap")))
 
     @cached_property
     def _classifier(self) -> Classifier:

@@ -12,6 +12,7 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
+from msgspec import Struct
 from sqlalchemy import Connection, delete, insert, select
 
 from voxprint.errors import VoxprintError
@@ -56,8 +57,7 @@ def _local_user() -> str:
         return "user:"
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(Struct, frozen=True):
     """Something being done. Its outcome is recorded in the transaction that does it."""
 
     name: str

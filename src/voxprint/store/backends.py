@@ -1,4 +1,4 @@
-"""All that differs between SQLite and PostgreSQL: opening, locking and erasing."""
+"""All that differs between SQLite and PostgreSQL: opening, locking, erasing and reading the model."""
 
 import os
 import re
@@ -10,11 +10,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, select
 from sqlalchemy.exc import ArgumentError
 
 from voxprint.files import PathLike
 from voxprint.store.errors import StoreError
+from voxprint.store.schema import model
 
 WAIT_SECONDS = 30  # for another writer
 
@@ -88,6 +89,18 @@ class Sqlite:
                 if exclusive:
                     driver.execute("PRAGMA synchronous = NORMAL")
 
+    def read_model(self, connection: Connection) -> bytes | None:
+        """Straight into its bytes. A query would copy the megabytes twice."""
+        driver: Any = connection.connection.driver_connection
+        for (row,) in driver.execute(f"SELECT rowid FROM {model.name}").fetchall():
+            driver.execute(f"PRAGMA mmap_size = {1 << 28}")  # or else it is a system call a page
+            try:
+                with driver.blobopen(model.name, "data", row, readonly=True) as blob:
+                    return bytes(blob.read())
+            finally:
+                driver.execute("PRAGMA mmap_size = 0")
+        return None
+
     def erase(self, connection: Connection) -> None:
         """Put the zeroed pages of deleted rows in the file, and empty the journal of the old ones."""
         if not self._insist(connection, "PRAGMA wal_checkpoint(TRUNCATE)", 0):
@@ -155,6 +168,10 @@ class Postgres:
         finally:
             if not driver.closed:
                 driver.rollback()
+
+    def read_model(self, connection: Connection) -> bytes | None:
+        data: bytes | None = connection.scalar(select(model.c.data))
+        return data
 
     def erase(self, connection: Connection) -> None:
         """The server reclaims deleted rows in its own time."""

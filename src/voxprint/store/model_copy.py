@@ -25,8 +25,9 @@ class ModelCopy:
         """The model the store was opened with, or else its copy, or else the bundled one."""
         with self._loading:
             if self._model is None:
-                row = self._database.first(select(schema.model.c.data))
-                self._model = Model.from_bytes(row.data, self._database.label) if row else load()
+                with self._database.connect() as connection:
+                    data = self._database.backend.read_model(connection)
+                self._model = load() if data is None else Model.from_bytes(data, self._database.label)
             return self._model
 
     def pin(self, connection: Connection) -> None:

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from safetensors import safe_open
 
-from voxprint.arrays import Arrays, Floats
+from voxprint.arrays import Arrays, Floats, as_float32
 from voxprint.audio import AUDIO_SUFFIXES, Sound, read_audio, resample
 from voxprint.corpus import Recording
 from voxprint.errors import AudioError, NoSpeechError, TrainingError, VoxprintError
@@ -45,7 +45,7 @@ class Take(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def frames(self, system: int, start: int, end: int) -> Floats:
         """Rows of one system's frames in the shard, not yet normalised; (frames, dimensions)."""
         with safe_open(self.shard, "numpy") as shard:
-            return np.asarray(shard.get_slice(f"{self.band}/{system}")[start:end], np.float32)
+            return as_float32(shard.get_slice(f"{self.band}/{system}")[start:end])
 
 
 class _Index(msgspec.Struct):

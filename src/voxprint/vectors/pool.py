@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxprint.arrays import Arrays, Floats
+from voxprint.arrays import Arrays, Floats, as_float32
 from voxprint.vectors.base import AnyVectoriser
 from voxprint.vectors.partition import partition
 from voxprint.vectors.personal import PersonalVectoriser
@@ -34,7 +34,7 @@ class Pool:
     def __init__(self, vectoriser: AnyVectoriser, arrays: Arrays) -> None:
         self.vectoriser, self.speakers = vectoriser, arrays["speakers"]
         if not isinstance(vectoriser, PersonalVectoriser):
-            self._vectors = arrays["vectors"].astype(np.float32)
+            self._vectors = as_float32(arrays["vectors"])
             return
         # The shortlist is the costly step, and is the same for every speaker who enrols.
         self._aligned = vectoriser.align(arrays["frames"])

@@ -8,7 +8,7 @@ import signal
 import numpy as np
 import pytest
 from distributed import LocalCluster
-from joblib.externals.loky import get_reusable_executor
+from loky import get_reusable_executor
 from systems import one_at_a_time, overrides, protocol_of
 
 import voxprint

@@ -1,8 +1,5 @@
 """The command line. It parses and prints, and computes nothing."""
 
-import atexit
-import gc
-import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -10,6 +7,7 @@ from typing import Any
 import click
 
 from voxprint.errors import NoSpeechError, VoxprintError
+from voxprint.process import start_and_stop_quickly
 
 # Each module has these commands. Only the one asked for is imported, to start fast.
 COMMANDS = {
@@ -53,17 +51,10 @@ def root() -> None:
     """
 
 
-def _start_and_stop_quickly() -> None:
-    """Most of a short command's time is importing, and little of what that makes is garbage."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # parallel work is done by processes
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-
-
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
-        _start_and_stop_quickly()
+        start_and_stop_quickly()
     try:
         # Left to itself, Click would answer Ctrl-C with the status of a rejection.
         sys.exit(root.main(arguments, prog_name="voxprint", standalone_mode=False) or 0)

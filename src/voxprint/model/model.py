@@ -100,9 +100,11 @@ class Model:
                 f"{self.identity[:12]}. Load the model that made it, or enrol again. "
                 "Save the model beside the voiceprints that you keep."
             )
-        bands = voiceprint.bands
-        if not bands or not all(name in self.bands and self.bands[name].fits(bands[name]) for name in bands):
+        if not voiceprint.bands:
             raise damaged()
+        for name, own in voiceprint.bands.items():
+            if name not in self.bands or not self.bands[name].fits(own):
+                raise damaged()
 
     def _test(self, audio: AudioSource, *, channel: int | None = None, format: str | None = None) -> Test:
         sound = read_audio(audio, rate=self.rate, channel=channel, format=format)
@@ -149,7 +151,7 @@ class Model:
         count = 0
         while block := list(islice(entries, IDENTIFY_BLOCK)):
             count += len(block)
-            if any(isinstance(entry, Voiceprint | bytes | str) for entry in block):
+            if any(isinstance(entry, (Voiceprint, bytes, str)) for entry in block):
                 raise VoiceprintError(
                     "Voiceprints to search need names. Give {name: voiceprint}, or such pairs."
                 )

@@ -64,7 +64,7 @@ class Voiceprint:
 
     @classmethod
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> "Voiceprint":
-        if not isinstance(data, bytes | bytearray | memoryview) or data[: len(MAGIC)] != MAGIC:
+        if not isinstance(data, (bytes, bytearray, memoryview)) or data[: len(MAGIC)] != MAGIC:
             raise VoiceprintError("This is not a voiceprint. Give the bytes that Voiceprint.to_bytes made.")
         body = len(MAGIC) + 1 + IDENTITY_BYTES
         if len(data) < body + 4 or zlib.crc32(data[:-4]) != int.from_bytes(data[-4:], "little"):

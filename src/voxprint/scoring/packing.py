@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -14,6 +14,13 @@ from voxprint.arrays import Arrays, Floats
 BEST_STEP = {1: 1.596, 2: 0.996, 4: 0.353}
 
 
+@lru_cache(maxsize=256)  # identification asks this of every array of every voiceprint
+def _length(shape: tuple[int, ...], bits: int) -> int | None:
+    """The bytes that such an array takes, if there can be one."""
+    possible = bits in (1, 2, 4, 8, 32) and min(shape, default=0) >= 1
+    return -(-math.prod(shape) * bits // 8) if possible else None
+
+
 class Packed(Struct, frozen=True, array_like=True, gc=False):
     shape: tuple[int, ...]
     bits: int
@@ -21,11 +28,8 @@ class Packed(Struct, frozen=True, array_like=True, gc=False):
     data: bytes
 
     def __post_init__(self) -> None:
-        size = math.prod(self.shape)
-        if self.bits not in (1, 2, 4, 8, 32) or len(self.data) != -(-size * self.bits // 8):
-            raise ValueError("an array's shape does not fit its data")
-        if not math.isfinite(self.step) or min(self.shape, default=0) < 1:
-            raise ValueError("an array is empty or has no scale")
+        if len(self.data) != _length(self.shape, self.bits) or not math.isfinite(self.step):
+            raise ValueError("an array's shape does not fit its data, or it has no scale")
 
 
 # What one system keeps of one speaker.
@@ -65,7 +69,7 @@ def pack(values: Floats | Sequence[float], bits: int) -> Packed:
 def unpack(arrays: Sequence[Packed]) -> Floats:
     """Stack arrays of one kind; (arrays, ...). Those with fewer rows are padded with zeros."""
     first, count = arrays[0], len(arrays)
-    if any(array.shape != first.shape or array.bits != first.bits for array in arrays):
+    if len({(array.shape, array.bits) for array in arrays}) > 1:
         stack = np.zeros((count, max(array.shape[0] for array in arrays), *first.shape[1:]), np.float32)
         for row, array in zip(stack, arrays, strict=True):
             row[: array.shape[0]] = unpack([array])[0]
@@ -73,7 +77,12 @@ def unpack(arrays: Sequence[Packed]) -> Floats:
     data = b"".join([array.data for array in arrays])
     if first.bits == 32:
         return np.frombuffer(data, "<f4").reshape(count, *first.shape)
-    values = _levels(first.bits).take(np.frombuffer(data, np.uint8)).view(np.float32).reshape(count, -1)
+    values = (
+        _levels(first.bits)
+        .take(np.frombuffer(data, np.uint8))
+        .view(np.float32)
+        .reshape(count, -1)
+    )
     values *= np.array([array.step for array in arrays], np.float32)[:, None]
     return np.asarray(values[:, : math.prod(first.shape)].reshape(count, *first.shape))
 

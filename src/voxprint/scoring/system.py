@@ -137,10 +137,11 @@ class System:
 
     def fits(self, template: Template) -> bool:
         """Whether `template` is safe to score. The compiled loops check no bounds."""
-        return template.keys() == self._layout.keys() and all(
-            shape in (template[name].shape, (0, *template[name].shape[1:]))
-            for name, shape in self._layout.items()
-        )
+        for name, shape in self._layout.items():
+            found = template[name].shape if name in template else ()
+            if found != shape and not (found and (0, *found[1:]) == shape):
+                return False
+        return len(template) == len(self._layout)
 
     def probe(self, frames: Floats) -> Probe:
         probe = Probe(self.vectoriser.align(frames), None)

@@ -16,7 +16,7 @@ from safetensors import SafetensorError
 
 from voxprint.arrays import Arrays
 from voxprint.corpus import Recording
-from voxprint.errors import VoxprintError
+from voxprint.errors import TrainingError, VoxprintError
 from voxprint.files import PathLike, atomic_output
 
 RELEASE = version("voxprint")
@@ -53,6 +53,14 @@ class Cache:
             return safetensors.numpy.load_file(self.path(key))
         except (OSError, SafetensorError):
             return None
+
+    def fetch(self, key: str) -> Arrays:
+        """What another worker has written."""
+        if (arrays := self.read(key)) is None:
+            raise TrainingError(
+                f"{self.folder}: a worker cannot read this cache. Put it on storage that all share."
+            )
+        return arrays
 
     def write(self, key: str, arrays: Arrays) -> None:
         self.write_bytes(

@@ -25,8 +25,6 @@ RESAMPLES = 200
 
 def _logistic(inputs: Floats, labels: Bools, penalties: Floats, weights: Floats | None = None) -> Floats:
     """Coefficients of (trials, inputs), for a ratio that does not depend on how many trials are targets."""
-    from scipy.special import expit
-
     weights = np.ones(len(labels)) if weights is None else weights
     weights = weights / np.where(labels, weights[labels].sum(), weights[~labels].sum())
     weights = (
@@ -36,7 +34,7 @@ def _logistic(inputs: Floats, labels: Bools, penalties: Floats, weights: Floats 
     wanted = np.where(labels, 1 - 1 / (labels.sum() + 2), 1 / ((~labels).sum() + 2))
     coefficients, prior_odds = np.zeros(inputs.shape[1]), math.log(TARGET_PRIOR / (1 - TARGET_PRIOR))
     for _ in range(50):
-        chance = expit(inputs @ coefficients + prior_odds)
+        chance = 0.5 + 0.5 * np.tanh((inputs @ coefficients + prior_odds) / 2)
         curvature = inputs.T * (weights * chance * (1 - chance)) @ inputs + np.diag(penalties + 1e-9)
         step = np.linalg.solve(curvature, inputs.T @ (weights * (chance - wanted)) + penalties * coefficients)
         coefficients -= step

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from voxprint.arrays import Bools, Floats, Ints
 from voxprint.features.listener import MIN_SECONDS
 from voxprint.gmm.statistics import accumulate
-from voxprint.scoring.band import EVIDENCE, PART_SECONDS, Band
+from voxprint.scoring.band import EVIDENCE, PART_SECONDS, Band, BandPrint
 from voxprint.training.extraction import Take
 from voxprint.training.pieces import Piece, by_voice
 
 ENROL_SECONDS, TEST_SECONDS = (2, 60), (1.2, 20)
 MOST_COMPARED = 20
 MOST_RIVALS = 40  # other speakers tried against each speaker
+Pair: TypeAlias = tuple[list[Piece], list[Piece]]  # an enrolment, and its speaker's tests
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Trials:
 
     @staticmethod
     def join(parts: Sequence["Trials"]) -> "Trials":
+        if not parts:
+            return Trials(np.empty((0, len(EVIDENCE))), *np.empty((3, 0), np.int64))
         return Trials(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
@@ -71,11 +75,9 @@ def _seconds(bounds: tuple[float, float], rng: np.random.Generator) -> float:
     return float(np.exp(rng.uniform(*np.log(bounds))))
 
 
-def plan(
-    band: Band, takes: Sequence[Take], enrolments: int, rng: np.random.Generator
-) -> list[tuple[list[Piece], list[Piece]]]:
+def plan(band: Band, takes: Sequence[Take], enrolments: int, seed: int) -> list[Pair]:
     """About `enrolments` pairs of an enrolment and its speaker's tests. Richer speakers get more."""
-    people = by_voice(take for take in takes if take.speed == 1)
+    people, rng = by_voice(take for take in takes if take.speed == 1), np.random.default_rng(seed)
     shares = np.array([min(len({take.recording for take in own}), 20) for own in people], float)
     pairs = []
     for own, share in zip(people, shares / shares.sum(), strict=True):
@@ -93,20 +95,16 @@ def plan(
     return pairs
 
 
-def run_trials(
-    band: Band, takes: Sequence[Take], enrolments: int, seed: int, rivals: int = MOST_RIVALS
+def enroll_pairs(band: Band, pairs: Sequence[Pair]) -> list[BandPrint]:
+    return [band.enroll([p.utterance() for p in own], [p.take.damage for p in own]) for own, _ in pairs]
+
+
+def try_pairs(
+    band: Band, pairs: Sequence[Pair], prints: Sequence[BandPrint], chosen: slice, rivals: int = MOST_RIVALS
 ) -> Trials:
-    """Score each person against their own tests and those of the people who sound most like them."""
-    pairs = plan(band, takes, enrolments, np.random.default_rng(seed))
-    if not pairs:
-        return Trials(np.empty((0, len(EVIDENCE))), *np.empty((3, 0), np.int64))
+    """Score the `chosen` pairs' tests against their own speaker and the people who sound most alike."""
     people, owners = np.unique([enrolment[0].take.person for enrolment, _ in pairs], return_inverse=True)
-    stack = band.stack(
-        [
-            band.enroll([p.utterance() for p in enrolment], [p.take.damage for p in enrolment])
-            for enrolment, _ in pairs
-        ]
-    )
+    stack = band.stack(prints)
 
     # People of one sex, language and equipment use the same sounds. They are the impostors that matter.
     sounds = np.stack([stack.sounds[owners == person].mean(axis=0) for person in range(len(people))])
@@ -114,7 +112,7 @@ def run_trials(
     nearness = np.argsort(np.argsort(-(sounds @ sounds.T + np.eye(len(people))), axis=1), axis=1)
 
     parts = []
-    for pair, (_, tests) in enumerate(pairs):
+    for pair, (_, tests) in list(enumerate(pairs))[chosen]:
         near = nearness[owners, owners[pair]]
         # The speaker's other enrolments may hold this very test.
         rows = np.flatnonzero(np.where(near == 0, np.arange(len(pairs)) == pair, near <= rivals))
@@ -124,3 +122,13 @@ def run_trials(
                 Trials(evidence, people[owners[rows]], np.full(len(rows), test.take.person), near[rows])
             )
     return Trials.join(parts)
+
+
+def run_trials(
+    band: Band, takes: Sequence[Take], enrolments: int, seed: int, rivals: int = MOST_RIVALS
+) -> Trials:
+    """All three steps in one process."""
+    pairs = plan(band, takes, enrolments, seed)
+    if not pairs:
+        return Trials.join([])
+    return try_pairs(band, pairs, enroll_pairs(band, pairs), slice(None), rivals)

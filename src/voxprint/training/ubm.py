@@ -7,7 +7,6 @@ from operator import add
 import numpy as np
 
 from voxprint.arrays import Arrays, Floats
-from voxprint.errors import TrainingError
 from voxprint.gmm.em import schedule, train_mixture
 from voxprint.gmm.mixture import Mixture
 from voxprint.gmm.statistics import Statistics, accumulate
@@ -34,12 +33,7 @@ def _sample(
 
 @lru_cache(maxsize=8)
 def _frames(cache: Cache, key: str) -> Floats:
-    arrays = cache.read(key)
-    if arrays is None:
-        raise TrainingError(
-            f"{cache.folder}: a worker cannot read this cache. Put it on storage that all share."
-        )
-    return arrays["frames"]
+    return cache.fetch(key)["frames"]
 
 
 def _expect(ubm: Mixture, cache: Cache, key: str) -> Statistics:

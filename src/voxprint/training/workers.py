@@ -1,17 +1,24 @@
 """Running tasks on this machine's cores or on a Dask cluster, through one interface."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
+from multiprocessing import current_process
 from typing import Any, TypeAlias, TypeVar
 
 from voxprint.errors import VoxprintError
 from voxprint.machine import one_core
+from voxprint.process import start_and_stop_quickly
 
 Result = TypeVar("Result")
 # Told the stage's name, the tasks done and the tasks in all.
 Progress: TypeAlias = Callable[[str, int, int], None]
+IDLE_SECONDS = 300
+_ENVIRONMENT = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12",  # a worker that grows has loaded a model, and would again
+}
 
 
 class Workers:
@@ -25,13 +32,16 @@ class Workers:
         self.jobs, self.scheduler = jobs, scheduler
         self.progress = progress or (lambda stage, done, total: None)
         self._client: Any = None
+        self._pool: Any = None
 
     def __enter__(self) -> "Workers":
         if self.scheduler:
             self._client = _connect(self.scheduler)
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure and self._pool:
+            self._pool.shutdown(kill_workers=True)  # before the cache that they write to goes
         if self._client:
             self._client.close()
 
@@ -41,31 +51,35 @@ class Workers:
         """Call `task` with each tuple of `arguments`, and yield the results in order."""
         if stage:
             self.progress(stage, 0, len(arguments))
-        results = self._on_cluster(task, arguments) if self._client else self._on_cores(task, arguments)
-        for done, result in enumerate(results, 1):
+        # Inside a partial, Dask does not search the arguments for tasks of its own.
+        calls = [partial(_on_one_thread, task, each) for each in arguments]
+        for done, result in enumerate(self._run(calls), 1):
             if stage:
                 self.progress(stage, done, len(arguments))
             yield result
 
-    def _on_cores(
-        self, task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]
-    ) -> Iterator[Result]:
-        from joblib import Parallel, delayed
-
-        # A worker that has grown is replaced between tasks, which is harmless.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        jobs = 1 if len(arguments) == 1 else self.jobs or -1
-        parallel = Parallel(jobs, return_as="generator", max_nbytes=None, batch_size=1)
-        yield from parallel(delayed(_on_one_thread)(task, each) for each in arguments)
-
-    def _on_cluster(
-        self, task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]
-    ) -> Iterator[Result]:
-        # Inside a partial, Dask does not search the arguments for tasks of its own.
-        calls = [partial(_on_one_thread, task, each) for each in arguments]
-        futures = [self._client.submit(call, pure=False) for call in calls][::-1]
+    def _run(self, calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+        if self._client:
+            submit = partial(self._client.submit, pure=False)
+        elif len(calls) > 1 and self.jobs != 1 and (pool := self._processes()):
+            submit = pool.submit
+        else:
+            yield from (call() for call in calls)
+            return
+        futures = [submit(call) for call in calls][::-1]
         while futures:
             yield futures.pop().result()
+
+    def _processes(self) -> Any:
+        """They are kept for a while after the work, so that a program's next job starts warm."""
+        import loky
+
+        # A daemon, such as a worker of another pool, may have no children.
+        if not (self._pool or current_process().daemon) and (jobs := self.jobs or loky.cpu_count()) > 1:
+            self._pool = loky.get_reusable_executor(
+                jobs, timeout=IDLE_SECONDS, initializer=start_and_stop_quickly, env=_ENVIRONMENT
+            )
+        return self._pool
 
 
 def _on_one_thread(task: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:

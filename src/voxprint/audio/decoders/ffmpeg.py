@@ -1,8 +1,8 @@
 """MP3, AAC, WebM, AMR, WMA and the sound of videos, through FFmpeg."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import av
@@ -29,6 +29,7 @@ _AMR_RATES = {"amrnb": 8000, "amrwb": 16_000}
 _AMR_PAUSE_BYTES = 6  # packets up to this size stand for 20 ms without speech, and FFmpeg raises on them
 _SEEK_FROM = 10.0  # seconds; nearer than this, decoding is as quick and exact to the sample
 _PRE_ROLL = 1.0  # seconds for a decoder to settle after a seek
+_GATHERED = 16_384  # samples
 _LOST_SHARE = 0.02  # of packets, beside the two that a cut at each end leaves
 
 
@@ -98,7 +99,6 @@ class FfmpegTrack(Track):
         return unread or self._pieces(), 0
 
     def _joined(self, pieces: Iterator[_Piece], frames: int) -> Iterator[Floats]:
-        """Codec frames are too short to be worth a pass through NumPy each."""
         parts, count = [], 0
         for samples, rate, _ in pieces:
             if rate != self.rate or len(samples) != self.channels:
@@ -129,7 +129,11 @@ class FfmpegTrack(Track):
             raise AudioError(f"{self._content.name}: its coding is not supported. Convert it to WAV or FLAC.")
         return container, stream
 
-    def _pieces(self, time: float | None = None) -> Generator[_Piece, None, None]:
+    def _pieces(self, time: float | None = None) -> Iterator[_Piece]:
+        frames = _gathered(self._frames(time))
+        return (_Piece(_samples(frame), frame.sample_rate, frame.time) for frame in frames)
+
+    def _frames(self, time: float | None) -> Iterator[av.AudioFrame]:
         """Decode from the start, or from shortly before `time`; nothing if the file cannot seek."""
         container, stream = self._open()
         with closing(container):
@@ -144,8 +148,10 @@ class FfmpegTrack(Track):
             decoded = lost = 0
             for packet in self._packets(container, stream):
                 if amr_rate and packet and 0 < packet.size <= _AMR_PAUSE_BYTES:
-                    start = None if packet.pts is None else float(packet.pts * packet.time_base)
-                    yield _Piece(np.zeros((1, amr_rate // 50), np.float32), amr_rate, start)
+                    silence = np.zeros((1, amr_rate // 50), np.float32)
+                    pause = av.AudioFrame.from_ndarray(silence, "fltp", "mono")
+                    pause.sample_rate, pause.pts, pause.time_base = amr_rate, packet.pts, packet.time_base
+                    yield pause
                     continue
                 try:
                     frames = codec.decode(packet)
@@ -155,8 +161,7 @@ class FfmpegTrack(Track):
                         raise self._failure("too much of it cannot be decoded") from None
                     continue
                 decoded += 1
-                for frame in frames:
-                    yield _Piece(_samples(frame), frame.sample_rate, frame.time)
+                yield from frames
         self._content.check()
 
     def _packets(self, container: InputContainer, stream: av.AudioStream) -> Iterator[Any]:
@@ -175,6 +180,22 @@ class FfmpegTrack(Track):
             f"{self._content.name}: is not audio in a known format, or is damaged. Convert it to WAV; "
             f"if it has no header, name its coding with --format ({', '.join(HEADERLESS)})."
         )
+
+
+def _gathered(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """The first frame, which tells the time, and then longer ones. Each is too short to be worth an array."""
+    yield from islice(frames, 1)
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None  # or the queue would refuse a gap
+        try:
+            queue.write(frame)
+        except ValueError:  # the format has changed
+            yield from queue.read_many(0, partial=True)
+            (queue := av.AudioFifo()).write(frame)
+        if queue.samples >= _GATHERED:
+            yield from queue.read_many(0, partial=True)
+    yield from queue.read_many(0, partial=True)
 
 
 def _samples(frame: av.AudioFrame) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from voxprint.arrays import Floats
 from voxprint.corpus import Protocol, Recording, read_corpus, read_protocol, shared_speakers
-from voxprint.errors import ListError, TrainingError, VoxprintError
+from voxprint.errors import ListError, TrainingError
 from voxprint.evaluation.batch import score_protocol
 from voxprint.evaluation.experiments.plan import Plan
 from voxprint.model import Model
@@ -109,9 +109,7 @@ class Job:
 
     def scores(self, cache: Cache) -> Floats:
         """Those of a finished job; (trials,)."""
-        if (arrays := cache.read(self.key)) is None:
-            raise VoxprintError(f"{cache.folder}: has no scores of {self.name}. All workers must share it.")
-        return arrays["scores"]
+        return cache.fetch(self.key)["scores"]
 
     @contextmanager
     def scratch(self, cache: Cache) -> Iterator[Cache]:

@@ -13,22 +13,17 @@ import asyncio
 import io
 import itertools
 import json
-import os
 import random
-import socket
-import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import psutil
 import soundfile
+from loads.http import serving
 from threadpoolctl import threadpool_limits
 
 import voxprint
@@ -55,23 +50,6 @@ def library_rate(model: voxprint.Model, voiceprint: voxprint.Voiceprint, wav: by
         for _ in range(500):
             model.verify(voiceprint, wav)
         return 500 / (time.process_time() - start)
-
-
-@contextmanager
-def serving(store: str, workers: int) -> Iterator[tuple[int, psutil.Process]]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, "-m", "voxprint", "serve", "--port", str(port), "--workers", str(workers)]
-    server = psutil.Popen(command, env=os.environ | {"VOXPRINT_STORE": store}, stdout=subprocess.DEVNULL)
-    try:
-        for _ in range(600):
-            with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/healthz", timeout=60):
-                break
-            time.sleep(0.1)
-        yield port, server
-    finally:
-        server.terminate()
-        server.wait()
 
 
 def usage(server: psutil.Process) -> tuple[float, float]:
@@ -139,7 +117,7 @@ def main() -> None:
                 sys.exit(f"{store.label}: has speakers. Name an empty, throwaway store.")
             store.speakers.add_many((f"s{number}", voiceprint) for number in range(options.speakers))
             key = store.keys.create("benchmark")
-        with serving(location, options.workers) as (port, server):
+        with serving(location, "--workers", options.workers) as (port, server):
             load = Load(port, key, wav, options.speakers)
             asyncio.run(load.run(options.clients, 2))  # to warm up
             load.latencies.clear()

@@ -1,4 +1,4 @@
-"""Every command and public function, on a small input and on one ten times as large.
+"""Every command, public function and route, on a small input and on one ten times as large.
 
 `train`, `score`, `adapt`, `calibrate` and `evaluate` are timed as commands, which only wrap the functions.
 """
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loads.calls import ENROLMENT, TEST
+from loads.http import route
 from loads.inputs import CODECS, Inputs
 from loads.process import Usage, call, command
 
@@ -65,6 +66,34 @@ def store(inputs: Inputs) -> Iterator[Case]:
     ):
         words = [*name.split(), *arguments, "--store"]
         yield Case(f"`{name}`", count, "speakers", lambda n, words=words: command(*words, inputs.store(n)))
+
+
+def routes(inputs: Inputs) -> Iterator[Case]:
+    seconds, count = inputs.size(6, 3), inputs.size(2000, 20)
+    for method, path in (
+        ("PUT", "/v1/speakers/new{}?replace=true"),
+        ("POST", "/v1/speakers/speaker{}/verify"),
+    ):
+        yield Case(
+            f"{method} {path.partition('?')[0]}",
+            seconds,
+            "s",
+            lambda n, asked=(method, path): route(inputs.store(10), *asked, inputs.recording(n)),
+        )
+    for method, path, *audio in (
+        ("POST", "/v1/identify", inputs.recording(seconds)),
+        *(
+            ("GET", path)
+            for path in ("/v1/speakers", "/v1/speakers/speaker{}", "/healthz", "/metrics", "/docs", "/")
+        ),
+        ("DELETE", "/v1/speakers/speaker1{}"),
+    ):
+        yield Case(
+            f"{method} {path}",
+            count,
+            "speakers",
+            lambda n, asked=(method, path, *audio): route(inputs.store(n), *asked),
+        )
 
 
 def lists(inputs: Inputs) -> Iterator[Case]:
@@ -142,12 +171,16 @@ def _system(inputs: Inputs, name: str, recipe: str, *settings: str) -> Iterator[
     yield Case(
         f"load and Model.save, {name}", recordings, "recordings", lambda n: call("load_and_save", model(n))
     )
-    yield Case(f"Model.verify, {name}", seconds, "s", lambda n: call("verify", inputs.recording(n), model()))
+    for job in ("enroll", "verify"):
+        yield Case(
+            f"Model.{job}, {name}", seconds, "s", lambda n, job=job: call(job, inputs.recording(n), model())
+        )
 
 
 GROUPS: dict[str, Callable[[Inputs], Iterator[Case]]] = {
     "wide-audio": audio,
     "wide-store": store,
+    "wide-http": routes,
     "wide-lists": lists,
     "wide-tuning": tuning,
     "wide-experiment": experiment,

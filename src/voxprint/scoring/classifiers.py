@@ -125,19 +125,21 @@ class Radial(SvmClassifier):
         return {**layout, "basis": (0, self.settings.size)} if self.settings.nap.rank else layout
 
     def prepare(self, vectors: Floats) -> Floats:
-        """Shared vectors are projected, and their squared distances to the impostors are appended."""
+        """Shared vectors are projected, and get room for their kernels with the impostors."""
         if self.settings.vectors.personal:
             return vectors
-        projected = self.projection.apply(vectors)
-        distances = (
-            np.vecdot(projected, projected)[..., None]
-            + self.arrays["squares"]
-            - 2 * projected @ self.arrays["impostors"].T
-        )
-        return np.concatenate([projected, np.maximum(distances, 0)], axis=-1)
+        unknown = np.full((*vectors.shape[:-1], len(self.arrays["squares"])), -1, np.float32)
+        return np.concatenate([self.projection.apply(vectors), unknown], axis=-1)
+
+    def _fill(self, kernels: Floats, vectors: Floats, wanted: Bools, gamma: float) -> None:
+        """Work out the `wanted` columns of (tests, impostors) `kernels`. One speaker wants few of them."""
+        if len(missing := np.flatnonzero(wanted & (kernels[0] < 0))):
+            rows = missing if len(missing) < len(wanted) / 4 else slice(None)
+            products, lengths = vectors @ self.arrays["impostors"][rows].T, np.vecdot(vectors, vectors)
+            kernels[:, rows] = radial(products, lengths[:, None], self.arrays["squares"][rows], gamma)
 
     def score(self, stack: Arrays, prepared: Floats) -> Floats:
-        vectors, distances = np.split(prepared, [self.settings.size], axis=-1)
+        vectors, kernels = np.split(prepared, [self.settings.size], axis=-1)
         bias, gamma, support = stack["svm"][:, :1], stack["svm"][:, 1:2, None], stack["support"]
         if "basis" in stack:
             vectors = vectors - vectors @ stack["basis"].swapaxes(1, 2) @ stack["basis"]
@@ -145,7 +147,8 @@ class Radial(SvmClassifier):
         kernel = radial(vectors @ support.swapaxes(1, 2), *lengths, gamma)
         scores = bias + np.vecdot(kernel, stack["alphas"][:, None])
         if "shared" in stack:  # then gamma is every speaker's too
-            scores += stack["shared"] @ np.exp(-gamma[0] * distances[0]).T
+            self._fill(kernels[0], vectors[0], stack["shared"].any(axis=0), float(gamma[0, 0, 0]))
+            scores += stack["shared"] @ kernels[0].T
         return np.asarray(scores)
 
 

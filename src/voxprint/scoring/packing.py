@@ -77,12 +77,7 @@ def unpack(arrays: Sequence[Packed]) -> Floats:
     data = b"".join([array.data for array in arrays])
     if first.bits == 32:
         return np.frombuffer(data, "<f4").reshape(count, *first.shape)
-    values = (
-        _levels(first.bits)
-        .take(np.frombuffer(data, np.uint8))
-        .view(np.float32)
-        .reshape(count, -1)
-    )
+    values = _levels(first.bits).take(np.frombuffer(data, np.uint8)).view(np.float32).reshape(count, -1)
     values *= np.array([array.step for array in arrays], np.float32)[:, None]
     return np.asarray(values[:, : math.prod(first.shape)].reshape(count, *first.shape))
 

@@ -14,6 +14,7 @@ import io
 import itertools
 import json
 import random
+import statistics
 import sys
 import tempfile
 import time
@@ -32,6 +33,7 @@ from voxprint.store import Store
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 PART = b'--b\r\nContent-Disposition: form-data; name="audio"; filename="call.wav"\r\n\r\n'
+TURNS = 8
 END = b"\r\n--b--\r\n"
 
 
@@ -47,9 +49,9 @@ def library_rate(model: voxprint.Model, voiceprint: voxprint.Voiceprint, wav: by
     with threadpool_limits(1):
         model.verify(voiceprint, wav)
         start = time.process_time()
-        for _ in range(500):
+        for _ in range(200):
             model.verify(voiceprint, wav)
-        return 500 / (time.process_time() - start)
+        return 200 / (time.process_time() - start)
 
 
 def usage(server: psutil.Process) -> tuple[float, float]:
@@ -121,13 +123,15 @@ def main() -> None:
             load = Load(port, key, wav, options.speakers)
             asyncio.run(load.run(options.clients, 2))  # to warm up
             load.latencies.clear()
-            start, readings = time.perf_counter(), [usage(server)]
-            for _ in range(4):
-                asyncio.run(load.run(options.clients, options.seconds / 4))
+            elapsed, readings, rates = 0.0, [usage(server)], []
+            for _ in range(TURNS):  # in turns, so that a drift in the machine's speed falls on both
+                start = time.perf_counter()
+                asyncio.run(load.run(options.clients, options.seconds / TURNS))
+                elapsed += time.perf_counter() - start
                 readings.append(usage(server))
-            elapsed = time.perf_counter() - start
+                rates.append(library_rate(model, voiceprint, wav))
 
-    count, library = len(load.latencies), library_rate(model, voiceprint, wav)
+    count, library = len(load.latencies), statistics.harmonic_mean(rates)
     per_core = count / (readings[-1][0] - readings[0][0])
     errors = load.outcomes.total() - load.outcomes["accepted"]
     percentiles = np.percentile(load.latencies, [50, 90, 99]) * 1000

@@ -1,7 +1,6 @@
 """Enrol, verify and identify by name."""
 
 from collections.abc import Iterable, Iterator, Set
-from dataclasses import asdict
 from typing import Any, Self
 
 from voxprint.audio import MAX_SECONDS, AudioSource, Sound, read_audio
@@ -163,7 +162,7 @@ class Store:
                     )
                     if decision.accepted:
                         hear(connection, speaker.id, heard)
-                retry.keep(connection, speaker.id, asdict(decision))
+                retry.keep(connection, speaker.id, decision.to_dict())
                 action.record(connection, "accepted" if decision.accepted else "rejected", decision.llr)
         return decision
 

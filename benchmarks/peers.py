@@ -154,13 +154,24 @@ def trial_list(bench: Bench) -> Iterator[Row]:
 
     enrolments = [list(map(as_pcm, own)) for own in protocol.enrolments]
     protocol = replace(protocol, enrolments=enrolments, tests=list(map(as_pcm, protocol.tests)))
-    ours = [each(partial(voxprint.score, model, jobs=1), [protocol] * bench.size(3)) for model in models]
-    peer = each(CHAINS["gmm-ubm"](models[0]).score, [protocol])
+
+    def timed(score: Callable[..., object]) -> tuple[float, float]:
+        """The seconds in all, and those after the speakers are enrolled."""
+        starts = {"all": time.process_time()}
+        score(protocol, progress=lambda stage, *_: starts.setdefault(stage, time.process_time()))
+        return time.process_time() - starts["all"], time.process_time() - starts["Trials"]
+
+    def ours() -> list[list[tuple[float, float]]]:
+        return [
+            [timed(partial(voxprint.score, model, jobs=1)) for model in models] for _ in range(bench.size(3))
+        ]
+
     # The peer's one run is long enough to need no warming up, and the median drops our first.
-    first, theirs, second = race(ours[0], peer, ours[1], rounds=1, warm=bench.quick)
-    for model, seconds in zip(models, (first, second), strict=True):
-        work = f"Score {len(protocol.trials):,} trials from files, {model.recipe.name}"
-        yield Row(work, "scikit-learn GMM-UBM", seconds, theirs, 20, 50)
+    before, theirs, after = ours(), timed(CHAINS["gmm-ubm"](models[0]).score), ours()
+    for model, (whole, trials) in zip(models, np.median(before + after, axis=0), strict=True):
+        work = f"Enrol, score {len(protocol.trials):,} trials, {model.recipe.name}"
+        yield Row(work, "scikit-learn GMM-UBM", whole, theirs[0], 20, 50)
+        yield Row("The same, after enrolment", "scikit-learn GMM-UBM", trials, theirs[1])
 
 
 def _neural(bench: Bench) -> tuple[Callable[[str, Path], list[str]], Path]:

@@ -17,6 +17,7 @@ from sklearn.svm import SVC
 from voxprint import Model
 from voxprint.arrays import Floats, section
 from voxprint.corpus import Protocol
+from voxprint.training.workers import Progress
 
 Scorer: TypeAlias = Callable[[Floats], float]  # of a test's frames
 
@@ -63,13 +64,14 @@ class GmmUbm:
     def enroll(self, samples: Floats) -> Scorer:
         return self.train(self.features(samples))
 
-    def score(self, protocol: Protocol) -> Floats:
+    def score(self, protocol: Protocol, progress: Progress) -> Floats:
         """Each file is read once, and the UBM scores each test once."""
 
         def read(path: object) -> Floats:
             return self.features(soundfile.read(path, frames=soundfile.info(path).frames, dtype="float32")[0])
 
         speakers = [self.adapt(np.vstack([read(r.path) for r in own])) for own in protocol.enrolments]
+        progress("Trials", 0, 1)
         tests = [read(recording.path) for recording in protocol.tests]
         background = [self.ubm.score(frames) for frames in tests]
         trials = zip(protocol.trials.model_index, protocol.trials.test_index, strict=True)

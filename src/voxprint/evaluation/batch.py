@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -23,9 +24,13 @@ ENROLMENTS_PER_TASK, TESTS_PER_TASK = 16, 96
 MOST_NAMED = 10
 
 
-@lru_cache(maxsize=1)
+_given: WeakValueDictionary[Path, Model] = WeakValueDictionary()
+_load = lru_cache(maxsize=1)(load)
+
+
 def _model(path: Path) -> Model:
-    return load(path)
+    """The caller's own where a task runs in the caller's process, so that nothing is unpacked twice."""
+    return _given.get(path) or _load(path)
 
 
 def _enroll(path: Path, enrolments: Sequence[Sequence[Source]]) -> list[tuple[bytes | None, list[str]]]:
@@ -78,6 +83,7 @@ def score_protocol(
 ) -> Floats:
     """With `keep_features`, other models of the same front end find every recording in the cache."""
     path = cache.write_bytes(digest("model", model.identity, model.calibrations), model.to_bytes())
+    _given[path] = model
     uses = [*(recording for own in protocol.enrolments for recording in own), *protocol.tests]
     source = hear_once(uses, model.recipe, cache, workers, least_uses=1 if keep_features else 2)
 

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
+from operator import add
 
 import numpy as np
 from msgspec import Struct
@@ -84,20 +86,23 @@ class Band:
             [normalise(frames[index], system.settings.features) for frames in utterances]
             for index, system in enumerate(self.systems)
         ]
-        templates = [system.enroll(own) for system, own in zip(self.systems, each, strict=True)]
         first, frames = self.systems[0], np.concatenate(each[0])
         seconds = self._seconds(frames)
         count = max(2, int(seconds / PART_SECONDS))
         parts = [accumulate(first.vectoriser.ubm, part) for part in np.array_split(frames, count)]
+        whole = reduce(add, parts)
+        templates = [
+            system.enroll(own, whole if system is first else None)
+            for system, own in zip(self.systems, each, strict=True)
+        ]
         vectors = first.comparable(parts)
         total = (1 / np.linalg.norm(vectors, axis=1)) @ vectors
         repetition = (float(total @ total) - count) / (count * (count - 1))  # the mean cosine
         brevity = min(1.0, max(0.0, 2 - seconds / PART_SECONDS))
         spread = math.log(unpack([templates[0]["z"]])[0, 1]) if "z" in templates[0] else 0.0
-        sounds = self._sounds(np.sum([part.counts for part in parts], axis=0))
         return BandPrint(
             templates,
-            pack(sounds, 2),
+            pack(self._sounds(whole.counts), 2),
             pack([_length(seconds), brevity, repetition, spread, *np.mean(damages, axis=0)], 32),
         )
 

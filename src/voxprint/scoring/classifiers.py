@@ -147,7 +147,9 @@ class Radial(SvmClassifier):
         kernel = radial(vectors @ support.swapaxes(1, 2), *lengths, gamma)
         scores = bias + np.vecdot(kernel, stack["alphas"][:, None])
         if "shared" in stack:  # then gamma is every speaker's too
-            self._fill(kernels[0], vectors[0], stack["shared"].any(axis=0), float(gamma[0, 0, 0]))
+            self._fill(
+                kernels[0], vectors[0], np.count_nonzero(stack["shared"], axis=0) > 0, float(gamma[0, 0, 0])
+            )
             scores += stack["shared"] @ kernels[0].T
         return np.asarray(scores)
 

@@ -99,22 +99,24 @@ class System:
         projected = projection.apply(np.concatenate(positives))
         return Examples(projected, projection, impostors, self._pool.speakers != leave_out)
 
-    def template(self, utterances: Sequence[Floats], *, bits: int, leave_out: int = -1) -> Template:
+    def template(
+        self, utterances: Sequence[Floats], *, bits: int, leave_out: int = -1, known: Statistics | None = None
+    ) -> Template:
         """A speaker's classifier. A cohort speaker's own impostor recordings are `leave_out`."""
         template, speaker = {}, None
-        if (adapted := self.vectoriser.adapt(utterances)) is not None:
+        if (adapted := self.vectoriser.adapt(utterances, known)) is not None:
             template["adapted"] = pack(adapted, 8)
             speaker = self.vectoriser.claim(unpack([template["adapted"]]))
         if isinstance(self._classifier, SvmClassifier):
             return template | self._classifier.train(self._examples(utterances, speaker, leave_out), bits)
         if speaker is not None:
             return template
-        vector = self.vectoriser.whole(self.vectoriser.align(np.concatenate(utterances)), None)
+        vector = self.vectoriser.whole(known or self.vectoriser.align(np.concatenate(utterances)), None)
         return self._classifier.template(vector, bits)
 
-    def enroll(self, utterances: Sequence[Floats]) -> Template:
-        """The template of one speaker's utterances, each (frames, dimensions)."""
-        template = self.template(utterances, bits=self.settings.bits)
+    def enroll(self, utterances: Sequence[Floats], known: Statistics | None = None) -> Template:
+        """The template of one speaker's utterances (frames, dimensions), whose statistics may be `known`."""
+        template = self.template(utterances, bits=self.settings.bits, known=known)
         if self.settings.normalisation.kind in ("z", "s"):
             stack, classifier = self.stack([template]), self._classifier
             if classifier.symmetric:

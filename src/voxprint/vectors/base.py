@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from voxprint.arrays import Floats, Ints
 from voxprint.gmm.mixture import Mixture
+from voxprint.gmm.statistics import Statistics
 from voxprint.recipe.settings import System
 
 # What a vector type works out about an utterance before the claimed speaker is known.
@@ -40,8 +41,11 @@ class Vectoriser(ABC, Generic[Aligned]):
     def counts(self, aligned: Aligned) -> Floats:
         """How many of the frames each Gaussian of the UBM took; (components,)."""
 
-    def adapt(self, utterances: Sequence[Floats]) -> Floats | None:
-        """What a voiceprint keeps so that tests can be vectorised for this speaker."""
+    def adapt(self, utterances: Sequence[Floats], known: Statistics | None = None) -> Floats | None:
+        """What a voiceprint keeps so that tests can be vectorised for this speaker.
+
+        `known` has the utterances' statistics, if the caller has them already.
+        """
         return None
 
     def claim(self, adapted: Floats | None) -> Floats | None:

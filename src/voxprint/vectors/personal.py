@@ -10,7 +10,7 @@ import numpy as np
 from voxprint.arrays import Floats, Ints
 from voxprint.gmm.adaptation import mean_offsets
 from voxprint.gmm.shortlist import Shortlist, shortlist, speaker_terms
-from voxprint.gmm.statistics import accumulate
+from voxprint.gmm.statistics import Statistics, accumulate
 from voxprint.vectors.base import Vectoriser
 
 
@@ -44,8 +44,8 @@ class PersonalVectoriser(Vectoriser[Shortlist]):
     def counts(self, aligned: Shortlist) -> Floats:
         return np.bincount(aligned.winners, minlength=len(self.ubm.weights)).astype(np.float32)
 
-    def adapt(self, utterances: Sequence[Floats]) -> Floats:
-        stats = reduce(add, (accumulate(self.ubm, frames) for frames in utterances))
+    def adapt(self, utterances: Sequence[Floats], known: Statistics | None = None) -> Floats:
+        stats = known or reduce(add, (accumulate(self.ubm, frames) for frames in utterances))
         return mean_offsets(self.ubm, stats.moments, relevance=self.settings.vectors.relevance)
 
     def claim(self, adapted: Floats | None) -> Floats:

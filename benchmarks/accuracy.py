@@ -16,7 +16,7 @@ import numpy as np
 import soundfile
 import soxr
 from common import SPEECH
-from scipy.signal import fftconvolve
+from scipy.signal import butter, fftconvolve, lfilter
 
 import voxprint
 from voxprint.audio import read_audio
@@ -226,6 +226,19 @@ def hissing(samples, rate, snr):
     )
 
 
+def prompted(samples, rate):
+    """Two seconds of a synthetic voice, with a delay, a filter and hiss of this call's own."""
+    rng = np.random.default_rng(samples[:999].view("u4"))
+    prompt = read_audio(
+        Path(__file__).parent.parent / "examples" / "ljspeech-test.ogg", rate=rate, end=2
+    ).samples
+    prompt = np.append(np.zeros(rng.integers(rate // 10)), prompt)
+    prompt = lfilter(*butter(2, rng.uniform(100, 400), "highpass", fs=rate), prompt)
+    return np.append(
+        add_noise(prompt * samples.std() / prompt.std(), rng.normal(size=len(prompt)), snr=26), samples
+    )
+
+
 def clipped(samples, rate):
     return samples.clip(-(limit := np.quantile(np.abs(samples), 0.95)), limit)
 
@@ -235,6 +248,7 @@ SHARED_CONDITIONS = {
     "a beep first": lambda s, rate: np.append(
         s.std() * np.sin(np.arange(rate // 2) * 2000 * np.pi / rate), s
     ),
+    "a spoken prompt first": prompted,
     "one room's echo": echoed,
     "hiss at 20 dB": partial(hissing, snr=20),
     "hiss at 10 dB": partial(hissing, snr=10),

@@ -11,7 +11,7 @@ import numpy as np
 from voxprint.arrays import Floats, Ints
 from voxprint.corpus import Protocol
 from voxprint.errors import NoSpeechError
-from voxprint.evaluation.hearing import Source, hear_once
+from voxprint.evaluation.hearing import Source, hear_once, open_enrolment
 from voxprint.features.listener import hear_all
 from voxprint.files import PathLike
 from voxprint.model import Model, Voiceprint, load
@@ -38,10 +38,10 @@ def _enroll(path: Path, enrolments: Sequence[Sequence[Source]]) -> list[tuple[by
     model, results = _model(path), []
     for sources in enrolments:
         heard, reasons = [], []
-        for source in sources:
+        for source, hear in zip(sources, open_enrolment(sources, model.listener), strict=True):
             name = source.recording.id
             try:
-                heard.append(Heard(name, 0.0, hear_all(name, source.open(model.listener), model.bands)))
+                heard.append(Heard(name, 0.0, hear_all(name, hear, model.bands)))
             except NoSpeechError as error:
                 reasons.append(str(error))
         results.append(
@@ -84,8 +84,7 @@ def score_protocol(
     """With `keep_features`, other models of the same front end find every recording in the cache."""
     path = cache.write_bytes(digest("model", model.identity, model.calibrations), model.to_bytes())
     _given[path] = model
-    uses = [*(recording for own in protocol.enrolments for recording in own), *protocol.tests]
-    source = hear_once(uses, model.recipe, cache, workers, least_uses=1 if keep_features else 2)
+    source = hear_once(protocol, model.recipe, cache, workers, least_uses=1 if keep_features else 2)
 
     enrolments = [[source(recording) for recording in own] for own in protocol.enrolments]
     starts = range(0, len(enrolments), ENROLMENTS_PER_TASK)

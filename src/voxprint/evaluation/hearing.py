@@ -1,7 +1,7 @@
 """A trial list's recordings as speech. Those with several uses are decoded once and kept on disk."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
@@ -10,9 +10,11 @@ import msgspec
 import numpy as np
 from safetensors import safe_open
 
-from voxprint.arrays import Arrays
-from voxprint.corpus import Recording
+from voxprint.arrays import Arrays, Floats
+from voxprint.audio import Sound
+from voxprint.corpus import Protocol, Recording
 from voxprint.errors import NoSpeechError
+from voxprint.features import prompts
 from voxprint.features.listener import Damage, Listener, Speech
 from voxprint.recipe import Recipe
 from voxprint.training.cache import Cache, audio_state, digest
@@ -57,11 +59,30 @@ class Source:
             return outcome and Speech([shard.get_tensor(f"{prefix}/{index}") for index in systems], *outcome)
 
 
-def _keep(recordings: Sequence[Recording], recipe: Recipe, cache: Cache) -> str:
+def open_enrolment(sources: Sequence[Source], listener: Listener) -> Iterator[Callable[[str], Speech | None]]:
+    """`Source.open` of each, less the prompts that they share, as in `Model.enroll`."""
+    sounds, openings = dict[int, Sound](), dict[int, Floats]()
+    for index, source in enumerate(sources if len(sources) > 1 else []):
+        if source.shard is not None:
+            with safe_open(source.shard, "numpy") as shard:
+                if (name := f"{source.number}/opening") in shard.keys():  # noqa: SIM118 (not a mapping)
+                    openings[index] = shard.get_tensor(name)
+        elif (sound := source.recording.read(listener.rate)).seconds <= prompts.LONGEST_SECONDS:
+            sounds[index], openings[index] = sound, prompts.opening(sound)
+    found = dict(zip(openings, prompts.find_prompts(list(openings.values())), strict=True))
+    for index, source in enumerate(sources):
+        if spans := found.get(index):
+            sounds[index] = prompts.without(sounds.get(index) or source.recording.read(listener.rate), spans)
+        yield partial(listener.hear, sounds.pop(index)) if index in sounds else source.open(listener)
+
+
+def _keep(recordings: Sequence[Recording], grouped: Sequence[bool], recipe: Recipe, cache: Cache) -> str:
     def hear() -> Arrays:
         listener, arrays = Listener(recipe), dict[str, np.ndarray]()
         for number, recording in enumerate(recordings):
             sound = recording.read(listener.rate)
+            if grouped[number] and sound.seconds <= prompts.LONGEST_SECONDS:
+                arrays[f"{number}/opening"] = prompts.opening(sound)
             for band in recipe.bands:
                 try:
                     speech = listener.hear(sound, band)
@@ -75,20 +96,24 @@ def _keep(recordings: Sequence[Recording], recipe: Recipe, cache: Cache) -> str:
         return arrays
 
     sources = [audio_state(recording) for recording in recordings]
-    key = digest("speech", sources, [system.features for system in recipe.systems.values()])
+    key = digest("speech", sources, grouped, [system.features for system in recipe.systems.values()])
     cache.remember(key, hear)
     return str(cache.path(key))
 
 
 def hear_once(
-    uses: Iterable[Recording], recipe: Recipe, cache: Cache, workers: Workers, *, least_uses: int = 2
+    protocol: Protocol, recipe: Recipe, cache: Cache, workers: Workers, *, least_uses: int = 2
 ) -> Callable[[Recording], Source]:
     """Process the recordings with `least_uses` or more. Returns how to find any recording's source."""
-    uses = list(uses)
+    uses = [*(recording for own in protocol.enrolments for recording in own), *protocol.tests]
+    grouped = {source_key(recording) for own in protocol.enrolments if len(own) > 1 for recording in own}
     counts = Counter(map(source_key, uses))
     kept = list({source_key(r): r for r in uses if counts[source_key(r)] >= least_uses}.values())[:MOST_KEPT]
     shards = [kept[start : start + SHARD_RECORDINGS] for start in range(0, len(kept), SHARD_RECORDINGS)]
-    paths = workers.map(_keep, [(list(map(_anchored, shard)), recipe, cache) for shard in shards], "Features")
+    tasks = [
+        (list(map(_anchored, own)), [source_key(r) in grouped for r in own], recipe, cache) for own in shards
+    ]
+    paths = workers.map(_keep, tasks, "Features")
     places = {
         source_key(recording): (path, number)
         for shard, path in zip(shards, paths, strict=True)

@@ -11,6 +11,7 @@ from typing import Any
 
 from voxprint.audio import AudioSource, Sound, read_audio
 from voxprint.errors import ModelError, ModelMismatchError, VoiceprintError, VoxprintError
+from voxprint.features import prompts
 from voxprint.features.listener import Listener, hear_all
 from voxprint.files import PathLike, atomic_output
 from voxprint.machine import one_core
@@ -74,9 +75,16 @@ class Model:
         several = isinstance(audio, Iterable) and not isinstance(audio, str | bytes | bytearray | memoryview)
         several = several and not hasattr(audio, "read") and not hasattr(audio, "shape")
         sources: Any = audio if several else [audio]
-        heard = [
-            self._hear(read_audio(one, rate=self.rate, channel=channel, format=format)) for one in sources
-        ]
+        heard, short = [], []
+        for source in sources:
+            sound = read_audio(source, rate=self.rate, channel=channel, format=format)
+            heard.append(self._hear(sound))
+            if sound.seconds <= prompts.LONGEST_SECONDS:
+                short.append((len(heard) - 1, sound))
+        if len(short) > 1:
+            found = prompts.find_prompts([prompts.opening(sound) for _, sound in short])
+            for (index, sound), spans in zip(short, found, strict=True):
+                heard[index] = self._hear(prompts.without(sound, spans)) if spans else heard[index]
         if not heard:
             raise VoxprintError("There is no recording to enrol. Give at least one.")
         check_one_speaker(heard, self.bands, self.calibrations)

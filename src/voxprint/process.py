@@ -3,6 +3,11 @@
 import atexit
 import gc
 import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def start_and_stop_quickly() -> None:
@@ -10,3 +15,33 @@ def start_and_stop_quickly() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # parallel work is done by processes
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+
+
+def start_worker(parent: int) -> None:
+    """Leave Ctrl-C to the `parent` process, which stops its workers, and end if that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    start_and_stop_quickly()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # on Windows a launcher may stand between the two
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """Processes started in here are deaf to Ctrl-C from birth, so it cannot break into their imports."""
+    if os.name != "posix":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # now, because starting it lets interrupts through again
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

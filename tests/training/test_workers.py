@@ -4,6 +4,8 @@ import logging
 import os
 import shutil
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -14,6 +16,8 @@ from systems import one_at_a_time, overrides, protocol_of
 import voxprint
 from voxprint.evaluation import batch
 from voxprint.training import extraction, folds
+from voxprint.training.cache import open_cache
+from voxprint.training.workers import Workers
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +109,44 @@ def test_a_workers_error_keeps_its_type_and_message(local, cluster, tmp_path, ex
     protocol = protocol_of([[examples / "john-enroll.ogg"]], [tmp_path / "absent.wav"])
     with pytest.raises(voxprint.AudioError, match=r"absent\.wav"):
         voxprint.score(local[0], protocol, scheduler=cluster.scheduler_address)
+
+
+def test_a_dead_worker_is_an_error_that_leaves_the_job_to_resume():
+    died = pytest.raises(voxprint.VoxprintError, match="worker process died")
+    with died, open_cache(None, "dying") as cache, Workers(2) as workers:
+        list(workers.map(os._exit, [(1,), (1,)]))
+    assert cache.folder.is_dir()
+    with Workers(2) as workers:
+        assert list(workers.map(abs, [(-1,), (-2,)])) == [1, 2]
+    get_reusable_executor(reuse=True).shutdown()
+
+
+INTERRUPTED_THEN_KILLED = """
+import multiprocessing, os, signal, time
+from voxprint.training import workers
+
+def interrupt_then_read(futures):
+    time.sleep(0.05)  # the workers are importing
+    for child in multiprocessing.active_children():
+        os.kill(child.pid, signal.SIGINT)
+    return [future.result() for future in futures]
+
+workers._results = interrupt_then_read
+with workers.Workers(2) as pool:
+    for _ in range(2):
+        print(list(pool.map(abs, [(-1,), (-2,)])), flush=True)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def test_workers_leave_ctrl_c_to_their_parent_and_do_not_outlive_it():
+    # The workers inherit the pipes, so this returns only once they have ended.
+    done = subprocess.run(
+        [sys.executable, "-c", INTERRUPTED_THEN_KILLED],
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
+    )
+    assert done.stdout == "[1, 2]\n" * 2
+    assert "Traceback" not in done.stderr

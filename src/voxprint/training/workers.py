@@ -1,6 +1,8 @@
 """Running tasks on this machine's cores or on a Dask cluster, through one interface."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from functools import partial
 from importlib import import_module
 from multiprocessing import current_process
@@ -8,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from voxprint.errors import VoxprintError
 from voxprint.machine import one_core
-from voxprint.process import start_and_stop_quickly
+from voxprint.process import interrupts_held, start_worker
 
 Result = TypeVar("Result")
 # Told the stage's name, the tasks done and the tasks in all.
@@ -60,15 +62,19 @@ class Workers:
 
     def _run(self, calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         if self._client:
-            submit = partial(self._client.submit, pure=False)
+            yield from _results([self._client.submit(call, pure=False) for call in calls])
         elif len(calls) > 1 and self.jobs != 1 and (pool := self._processes()):
-            submit = pool.submit
+            try:
+                with interrupts_held():  # the first task starts the processes
+                    futures = [pool.submit(call) for call in calls]
+                yield from _results(futures)
+            except BrokenExecutor as error:
+                # With a system error as its cause, this leaves a job's cache to resume from.
+                raise VoxprintError(
+                    "A worker process died, perhaps for lack of memory. Run it again, with fewer --jobs."
+                ) from ChildProcessError(error)
         else:
             yield from (call() for call in calls)
-            return
-        futures = [submit(call) for call in calls][::-1]
-        while futures:
-            yield futures.pop().result()
 
     def _processes(self) -> Any:
         """They are kept for a while after the work, so that a program's next job starts warm."""
@@ -77,9 +83,20 @@ class Workers:
         # A daemon, such as a worker of another pool, may have no children.
         if not (self._pool or current_process().daemon) and (jobs := self.jobs or loky.cpu_count()) > 1:
             self._pool = loky.get_reusable_executor(
-                jobs, timeout=IDLE_SECONDS, initializer=start_and_stop_quickly, env=_ENVIRONMENT
+                jobs,
+                timeout=IDLE_SECONDS,
+                initializer=start_worker,
+                initargs=(os.getpid(),),
+                env=_ENVIRONMENT,
             )
         return self._pool
+
+
+def _results(futures: list[Any]) -> Iterator[Any]:
+    """In order. Each future is let go once it is read, so that results do not pile up."""
+    futures.reverse()
+    while futures:
+        yield futures.pop().result()
 
 
 def _on_one_thread(task: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:

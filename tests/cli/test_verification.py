@@ -150,3 +150,19 @@ def test_a_recording_is_not_taken_for_a_forgotten_name(run, tmp_path):
 def test_version(run):
     result = run("--version")
     assert (result.status, result.out) == (0, f"voxprint {version('voxprint')}\n")
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_is_quiet_and_no_rejection(unbuffered, examples, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    command = [sys.executable, "-m", "voxprint", "compare", "john-enroll.ogg", "john-test.ogg"]
+    with subprocess.Popen(command, cwd=examples, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_an_impossible_name_or_a_closed_input_is_bad_input(run, monkeypatch):
+    assert run("inspect", "a" * 300).status == 2
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(SystemExit, match="2"):
+        main(["inspect", "-"])

@@ -1,6 +1,9 @@
 """The command line. It parses and prints, and computes nothing."""
 
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -21,10 +24,29 @@ COMMANDS = {
     "experiment": ("experiment",),
     "service": ("serve", "keys", "audit"),
 }
-BAD_INPUT, NO_SPEECH, INTERRUPTED = 2, 3, 130
+BAD_INPUT, NO_SPEECH = 2, 3
+INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+
+@contextmanager
+def _closed_pipe_ends_quietly() -> Iterator[None]:
+    """Click would answer it with the status of a rejection."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or else Python's last flush fails aloud
+        sys.exit(CLOSED_PIPE)
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _closed_pipe_ends_quietly():  # --help prints from here
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _closed_pipe_ends_quietly():
+            return super().invoke(ctx)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for names in COMMANDS.values() for name in names]
 
@@ -55,6 +77,15 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
         start_and_stop_quickly()
+    with _closed_pipe_ends_quietly():
+        try:
+            _run(arguments)
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
+
+
+def _run(arguments: list[str]) -> None:
     try:
         # Left to itself, Click would answer Ctrl-C with the status of a rejection.
         sys.exit(root.main(arguments, prog_name="voxprint", standalone_mode=False) or 0)

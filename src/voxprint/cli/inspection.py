@@ -89,12 +89,12 @@ def inspect(
 ) -> None:
     """Describe a model, a recording or a voiceprint."""
     start = b""
-    if target and Path(target).is_file():
-        try:
+    try:
+        if target and Path(target).is_file():
             with Path(target).open("rb") as file:
                 start = file.read(64)
-        except OSError as error:
-            raise VoxprintError(f"{target}: cannot be read ({error.strerror}).") from error
+    except OSError as error:
+        raise VoxprintError(f"{target}: cannot be read ({error.strerror}).") from error
     if target is None or looks_like_model(start):
         described = load(target or model)
         return print_result(model_facts(described), model_text(described), as_json=as_json)

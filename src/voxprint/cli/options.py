@@ -7,6 +7,8 @@ from typing import Any, BinaryIO, TypeVar
 
 import click
 
+from voxprint.errors import AudioError
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 # The library checks paths, and its messages say what to do.
 PATH = click.Path(path_type=Path, readable=False)
@@ -50,4 +52,6 @@ replace_option = click.option("--replace", is_flag=True, help="Overwrite a voice
 
 def audio_source(argument: str) -> str | BinaryIO:
     """A path, or standard input for `-`."""
+    if argument == "-" and sys.stdin is None:
+        raise AudioError("-: standard input is closed. Pipe a recording in, or name a file.")
     return sys.stdin.buffer if argument == "-" else argument

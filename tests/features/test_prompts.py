@@ -66,3 +66,9 @@ def test_a_shared_prompt_lets_no_stranger_in_through_the_library_or_a_list(model
         assert llrs == pytest.approx([decision.llr], abs=1e-3)
     monkeypatch.setattr(prompts, "NEIGHBOURS", 0)
     assert model.verify(model.enroll(enrolment), stranger).llr > decision.llr + 3
+
+
+def test_a_refusal_says_that_the_prompt_was_cut(model):
+    first, second, third = takes()
+    with pytest.raises(voxprint.NoSpeechError, match="without its prompt"):
+        model.enroll([call(first, 1), call(second, 2), call(third[:12_000], 5)])

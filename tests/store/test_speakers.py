@@ -184,3 +184,7 @@ def test_a_csv_export_holds_no_formula(store, voiceprint):
     store.speakers.add_many(dict.fromkeys(["=1+1", "@x", "a;=2", 'a,"b', "李雷"], voiceprint))
     rows = list(csv.DictReader(csv_lines(store.audit.events())))
     assert [row["subject"] for row in rows] == ["'=1+1", "'@x", "a;'=2", 'a,"b', "李雷"]
+
+
+def test_enrolment_takes_any_collection_of_recordings(store):
+    assert store.enroll("john", {"first": take("john-enroll")}.values()).voiceprint.speech_seconds > 10

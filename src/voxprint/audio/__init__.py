@@ -3,7 +3,7 @@
 from voxprint.audio.limits import MAX_CHANNELS, MAX_SECONDS
 from voxprint.audio.reading import read_audio, read_frames
 from voxprint.audio.resampling import resample
-from voxprint.audio.sound import Audio, AudioSource, Sound
+from voxprint.audio.sound import Audio, AudioSource, Sound, each_source
 from voxprint.audio.suffixes import AUDIO_SUFFIXES, HEADERLESS
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Audio",
     "AudioSource",
     "Sound",
+    "each_source",
     "read_audio",
     "read_frames",
     "resample",

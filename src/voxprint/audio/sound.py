@@ -1,8 +1,9 @@
 """Audio as callers hand it in, and as the front end takes it."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -38,3 +39,10 @@ class Sound:
 
 
 AudioSource: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | Audio | Sound
+
+
+def each_source(audio: Any) -> Iterable[AudioSource]:
+    """One recording or a collection of them, as a collection. Names, bytes, files and arrays iterate too."""
+    single = isinstance(audio, str | bytes | bytearray | memoryview)
+    single = single or hasattr(audio, "read") or hasattr(audio, "shape")
+    return audio if isinstance(audio, Iterable) and not single else [audio]

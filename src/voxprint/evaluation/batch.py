@@ -23,7 +23,6 @@ from voxprint.training.workers import Progress, Workers
 ENROLMENTS_PER_TASK, TESTS_PER_TASK = 16, 96
 MOST_NAMED = 10
 
-
 _given: WeakValueDictionary[Path, Model] = WeakValueDictionary()
 _load = lru_cache(maxsize=1)(load)
 

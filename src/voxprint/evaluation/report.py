@@ -51,9 +51,8 @@ def _inline_svg(figure: Figure, *, salt: str) -> Markup:
     """Matplotlib escapes the text. A fixed `salt` makes ids repeatable, and distinct between figures."""
     text = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph|Matplotlib currently does not"
-        )  # The browser draws the text.
+        # The browser draws the text, so a glyph that Matplotlib's fonts lack is no loss.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not")
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     size, drawing = text.getvalue().partition("<svg")[2].split(">", 1)
     (box,) = re.findall(r'viewBox="[^"]*"', size)

@@ -133,7 +133,8 @@ def find_prompts(openings: Sequence[Floats]) -> list[list[slice]]:
 
 
 def without(sound: Sound, spans: Sequence[slice]) -> Sound:
+    """Its name tells of the cut, which explains why what is left may be too little speech."""
     kept = np.ones(len(sound.samples), bool)
     for span in spans:
         kept[span.start * sound.rate // RATE : span.stop * sound.rate // RATE] = False
-    return replace(sound, samples=sound.samples[kept])
+    return replace(sound, samples=sound.samples[kept], name=f"{sound.name} without its prompt")

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from voxprint.audio import AudioSource, Sound, read_audio
+from voxprint.audio import AudioSource, Sound, each_source, read_audio
 from voxprint.errors import ModelError, ModelMismatchError, VoiceprintError, VoxprintError
 from voxprint.features import prompts
 from voxprint.features.listener import Listener, hear_all
@@ -72,11 +72,8 @@ class Model:
         format: str | None = None,
     ) -> Voiceprint:
         """A voiceprint from one recording or a list of them, all of one person."""
-        several = isinstance(audio, Iterable) and not isinstance(audio, str | bytes | bytearray | memoryview)
-        several = several and not hasattr(audio, "read") and not hasattr(audio, "shape")
-        sources: Any = audio if several else [audio]
         heard, short = [], []
-        for source in sources:
+        for source in each_source(audio):
             sound = read_audio(source, rate=self.rate, channel=channel, format=format)
             heard.append(self._hear(sound))
             if sound.seconds <= prompts.LONGEST_SECONDS:

@@ -15,9 +15,8 @@ _HEADERS = [
 _POLICY = (
     b"default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'; base-uri 'none'"
 )
-_DOCS_POLICY = (
-    _POLICY + b"; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
-)  # Swagger UI
+# Swagger UI has scripts and styles in its page.
+_DOCS_POLICY = _POLICY + b"; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 
 
 class Front:

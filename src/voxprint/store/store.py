@@ -1,9 +1,9 @@
 """Enrol, verify and identify by name."""
 
-from collections.abc import Iterable, Iterator, Set
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Self
 
-from voxprint.audio import MAX_SECONDS, AudioSource, Sound, read_audio
+from voxprint.audio import MAX_SECONDS, AudioSource, Sound, each_source, read_audio
 from voxprint.errors import LimitError
 from voxprint.files import PathLike
 from voxprint.model import Decision, Identification, Model, Voiceprint
@@ -95,8 +95,7 @@ class Store:
         with audited(self._database, "enroll", actor, name) as action:
             if not (replace or retry_key) and name in self.speakers:
                 raise taken(name)  # before the work; `put` has the last word
-            several = isinstance(audio, list | tuple | Set | Iterator) and not hasattr(audio, "read")
-            sounds = self._read(audio if several else [audio], channel, format)
+            sounds = self._read(each_source(audio), channel, format)
             voiceprint = self.model.enroll(sounds)
             heard = [fingerprint(sound) for sound in sounds]
             retry = Retry(retry_key, actor, "enroll", name, replace, heard)
@@ -195,7 +194,7 @@ class Store:
                 )
         return found
 
-    def _read(self, sources: Any, channel: int | None, format: str | None) -> list[Sound]:
+    def _read(self, sources: Iterable[AudioSource], channel: int | None, format: str | None) -> list[Sound]:
         sounds: list[Sound] = []
         left = self._max_seconds
         for source in sources:

@@ -11,6 +11,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,21 +45,24 @@ def _score(inputs: Inputs, models: int, tests: int, *more: object) -> Usage:
     return command("score", trials, "--enroll", enrolments, "-o", inputs.folder / "out.txt", *more)
 
 
+def _on_each(work: str, job: Callable[..., Usage], most_megabytes: int | None = None) -> Iterator[Row]:
+    yield Row(f"{work}, 1 core", one := job("--jobs", 1), most_megabytes)
+    two = job("--jobs", 2)
+    yield Row(
+        "The same, 2 cores",
+        two,
+        most_megabytes,
+        f"{one.seconds / two.seconds:.2f}x faster; the floor is 1.7x",
+    )
+
+
 def cores(inputs: Inputs) -> Iterator[Row]:
-    recordings, models, tests = inputs.size(BACKGROUND, 50), inputs.size(300, 20), inputs.size(1200, 100)
-    corpus, model = inputs.corpus(recordings), inputs.folder / "trained.model"
-    jobs: dict[str, Callable[..., Usage]] = {
-        f"`train` minivectors, {recordings:,} recordings": lambda *more: _train(
-            inputs, corpus, "--recipe", "minivectors", *more
-        ),
-        f"`score` minivectors, {models * tests:,} trials": lambda *more: _score(
-            inputs, models, tests, "--model", model, *more
-        ),
-    }
-    for work, job in jobs.items():
-        yield Row(f"{work}, 1 core", one := job("--jobs", 1))
-        two = job("--jobs", 2)
-        yield Row(f"{work}, 2 cores", two, note=f"{one.seconds / two.seconds:.2f}x faster; the floor is 1.7x")
+    recordings, side = inputs.size(BACKGROUND, 50), inputs.size(1000, 20)
+    for recipe in ("default", "minivectors"):
+        train = partial(_train, inputs, inputs.corpus(recordings), "--recipe", recipe)
+        yield from _on_each(f"`train` {recipe}, {recordings:,} recordings", train)
+        score = partial(_score, inputs, side, side, "--model", inputs.folder / "trained.model")
+        yield from _on_each(f"`score` {recipe}, {side * side:,} trials", score, 2000)
 
 
 def _heard(usage: Usage) -> str:
@@ -72,9 +76,9 @@ def hours(inputs: Inputs) -> Iterator[Row]:
     settings = inputs.settings(
         f"augment.calls={copies}", "augment.codec=0", f"augment.noises={inputs.speech / 'noise'}"
     )
-    usage = _train(inputs, corpus, "--recipe", "up-avr", *settings)
     seconds = sum(soundfile.info(recording.path).duration for recording in read_corpus(corpus))
-    yield Row(f"`train` up-avr, {seconds * (1 + copies) / 3600:.1f} hours", usage, 2000, _heard(usage))
+    train = partial(_train, inputs, corpus, "--recipe", "up-avr", *settings)
+    yield from _on_each(f"`train` up-avr, {seconds * (1 + copies) / 3600:.1f} hours", train, 2000)
 
 
 def recordings(inputs: Inputs) -> Iterator[Row]:
@@ -83,11 +87,6 @@ def recordings(inputs: Inputs) -> Iterator[Row]:
     yield Row(
         f"`train` supervectors, {count:,} recordings of {SEGMENT_SECONDS} s", usage, 2000, _heard(usage)
     )
-
-
-def score(inputs: Inputs) -> Iterator[Row]:
-    side = inputs.size(1000, 20)
-    yield Row(f"`score` bundled model, {side * side:,} trials", _score(inputs, side, side), 2000)
 
 
 def evaluate(inputs: Inputs) -> Iterator[Row]:
@@ -124,7 +123,7 @@ def long(inputs: Inputs) -> Iterator[Row]:
     path.unlink()
 
 
-ROWS = {row.__name__: row for row in (cores, hours, recordings, score, evaluate, identify, long)}
+ROWS = {row.__name__: row for row in (cores, hours, recordings, evaluate, identify, long)}
 
 
 def print_limits(names: list[str], inputs: Inputs) -> bool:

@@ -166,3 +166,9 @@ def test_an_impossible_name_or_a_closed_input_is_bad_input(run, monkeypatch):
     monkeypatch.setattr(sys, "stdin", None)
     with pytest.raises(SystemExit, match="2"):
         main(["inspect", "-"])
+
+
+def test_a_path_that_the_system_refuses_is_bad_input(run):
+    result = run("score", "x" * 300, "-o", "y" * 300)
+    assert result.status == 2
+    assert "too long" in result.err

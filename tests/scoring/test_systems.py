@@ -146,3 +146,8 @@ def test_a_cohort_speaker_is_not_among_its_own_negatives(make, monkeypatch, reci
     for likeness, allowed in calls:
         assert not set(speakers[allowed]) & set(speakers[~allowed])
         assert likeness[~allowed].mean() > np.quantile(likeness[allowed], 0.75)  # so it is the right speaker
+
+
+def test_a_cohort_of_equal_scores_does_not_magnify_rounding():
+    cohort = cohort_statistics(np.full(8, -1, np.float32), 0)
+    assert normalise_scores(np.nextafter(np.float32([-1]), 0), None, cohort) < 0.01

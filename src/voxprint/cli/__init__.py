@@ -94,8 +94,12 @@ def _run(arguments: list[str]) -> None:
         sys.exit(BAD_INPUT)
     except click.Abort:
         sys.exit(INTERRUPTED)
-    except VoxprintError as error:
+    except BrokenPipeError:
+        raise
+    except (VoxprintError, OSError) as error:
         from voxprint.cli.output import print_error
 
+        if isinstance(error, OSError):  # Python's own status would read as a rejection
+            error = VoxprintError(f"{error.filename or 'the system'}: {error.strerror or error}.")
         print_error(error, as_json="--json" in arguments)
         sys.exit(NO_SPEECH if isinstance(error, NoSpeechError) else BAD_INPUT)

@@ -22,6 +22,9 @@ from voxprint.corpus import read_protocol, write_scores
 from voxprint.evaluation import batch
 from voxprint.files import check_writable
 from voxprint.model import load
+from voxprint.training.workers import Workers
+
+LONG_LIST_BYTES = 1_000_000  # the workers can start while such a list is read
 
 
 @click.command()
@@ -54,7 +57,9 @@ def score(
     """Write `model test llr` for every trial, in order."""
     check_writable(output, trials, enroll, corpus, model)
     scorer = load(model)
-    with show_progress() as progress:
+    with show_progress() as progress, Workers(jobs) as early:
+        if not scheduler and trials.is_file() and trials.stat().st_size > LONG_LIST_BYTES:
+            early.warm_up(*batch.modules(scorer))
         protocol = read_protocol(trials, enroll, corpus=corpus, channel=channel, format=format)
         llrs = batch.score(scorer, protocol, jobs=jobs, scheduler=scheduler, cache=cache, progress=progress)
     write_scores(output, protocol.trials, llrs)

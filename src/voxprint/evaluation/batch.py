@@ -20,7 +20,7 @@ from voxprint.model.enrolment import Heard, make_voiceprint
 from voxprint.training.cache import Cache, digest, open_cache
 from voxprint.training.workers import Progress, Workers
 
-ENROLMENTS_PER_TASK, TESTS_PER_TASK = 16, 96
+ENROLMENTS_PER_TASK, TESTS_PER_TASK = 16, 64
 MOST_NAMED = 10
 
 _given: WeakValueDictionary[Path, Model] = WeakValueDictionary()
@@ -30,6 +30,12 @@ _load = lru_cache(maxsize=1)(load)
 def _model(path: Path) -> Model:
     """The caller's own where a task runs in the caller's process, so that nothing is unpacked twice."""
     return _given.get(path) or _load(path)
+
+
+def modules(model: Model) -> list[str]:
+    """What a worker will import to score with `model`."""
+    svm = any(system.classifier.svm for system in model.recipe.systems.values())
+    return [__name__, "sklearn.svm"] if svm else [__name__]
 
 
 def _enroll(path: Path, enrolments: Sequence[Sequence[Source]]) -> list[tuple[bytes | None, list[str]]]:

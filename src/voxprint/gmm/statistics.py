@@ -66,7 +66,9 @@ def group_moments(mixture: Mixture, frames: Floats, groups: Ints) -> Floats:
     """
     terms = expand(frames)
     densities, totals, _ = mixture.relative_densities(terms)
-    weighted = np.ascontiguousarray((terms[: 1 + frames.shape[1]] / totals).T)
+    size = 1 + frames.shape[1]
+    # A few squares come too, and are dropped: whole vector registers are quicker.
+    weighted = np.ascontiguousarray((terms[: size + -size % 16] / totals).T)
     count, width = int(groups.max()) + 1, len(mixture.weights)
     members = np.eye(count, dtype=np.float32).take(groups.T, axis=0).reshape(len(frames), -1)
     moments = np.empty((members.shape[1], width, weighted.shape[1]), np.float32)
@@ -77,4 +79,4 @@ def group_moments(mixture: Mixture, frames: Floats, groups: Ints) -> Floats:
         own = weighted.take(rows, axis=0)
         own *= densities[rows, component, None]
         np.matmul(members.take(rows, axis=0).T, own, out=moments[:, component])
-    return moments.reshape(len(groups), count, *moments.shape[1:])
+    return moments.reshape(len(groups), count, *moments.shape[1:])[..., :size]

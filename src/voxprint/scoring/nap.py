@@ -42,15 +42,14 @@ class Projection:
         return {name: array for name, array in vars(self).items() if array is not None}
 
 
-def _split_by_speaker(vectors: Floats, speakers: Ints) -> tuple[Floats, Floats]:
-    """Each vector less its speaker's mean, and the speakers' centred means."""
-    order = np.argsort(speakers, kind="stable")
-    residuals = vectors[order]
-    means = []
-    for own in np.split(residuals, np.flatnonzero(np.diff(speakers[order])) + 1):
+def _centre_speakers(vectors: Floats, speakers: Ints) -> Floats:
+    """Take its speaker's mean from each vector, in place. Returns the speakers' centred means."""
+    order, means = np.argsort(speakers, kind="stable"), []
+    for rows in np.split(order, np.flatnonzero(np.diff(speakers[order])) + 1):
+        own = vectors[rows]
         means.append(own.mean(axis=0))
-        own -= means[-1]
-    return residuals, np.stack(means) - np.mean(means, axis=0)
+        vectors[rows] = own - means[-1]
+    return np.asarray(np.stack(means) - np.mean(means, axis=0))
 
 
 def _block_whitener(residuals: Floats, means: Floats, width: int) -> Floats:
@@ -92,11 +91,17 @@ def _top_directions(residuals: Floats, rank: int) -> tuple[Floats, Floats]:
     return variances[top], (span @ axes[:, top].astype(np.float32)).T
 
 
-def fit_projection(vectors: Floats, speakers: Ints, settings: Nap, *, block: int) -> Projection:
-    """Learn from `vectors` (vectors, size). Whitening works on runs of `block` cells."""
+def fit_projection(
+    vectors: Floats, speakers: Ints, settings: Nap, *, block: int, overwrite: bool = False
+) -> Projection:
+    """Learn from `vectors` (vectors, size). Whitening works on runs of `block` cells.
+
+    They are the largest array in training, so `overwrite` spares a copy of them.
+    """
     if not settings.rank and not settings.whiten:
         return Projection()
-    residuals, means = _split_by_speaker(vectors, speakers)
+    residuals = vectors if overwrite else vectors.copy()
+    means = _centre_speakers(residuals, speakers)
     blocks = _block_whitener(residuals, means, block) if settings.whiten else None
     if not settings.rank:
         return Projection(None, blocks)

@@ -6,13 +6,15 @@ import numpy as np
 
 from voxprint.arrays import Floats
 
+LEAST_DEVIATION = 1e-4  # dividing by less would turn a score's rounding into evidence
+
 
 def cohort_statistics(scores: Floats, top: int) -> tuple[float, float]:
     """The mean and deviation of (cohort,) scores, or of the `top` highest for an adaptive cohort."""
     chosen = np.sort(scores)[-top:].astype(np.float64)
     mean = float(chosen.sum()) / len(chosen)
     chosen -= mean
-    return mean, math.sqrt(float(chosen @ chosen) / len(chosen)) + 1e-9
+    return mean, max(math.sqrt(float(chosen @ chosen) / len(chosen)), LEAST_DEVIATION)
 
 
 def normalise_scores(scores: Floats, z: Floats | None, t: tuple[float, float] | None) -> Floats:

@@ -59,9 +59,10 @@ class _Builder:
             row[:] = vectoriser.whole(vectoriser.align(*self.frames([piece])), None)[0]
         voices = np.array([piece.take.voice for piece in pieces])
         if len(section(self.arrays, "ubm")) == len(self.arrays):
-            projection = fit_projection(vectors, voices, settings.nap, block=settings.features.dimensions)
             if cosine:
                 self.arrays["cosine/centre"] = vectors.mean(axis=0)
+            block = settings.features.dimensions
+            projection = fit_projection(vectors, voices, settings.nap, block=block, overwrite=True)
         else:
             old = System(settings, self.arrays).projection
             projection = extend_projection(

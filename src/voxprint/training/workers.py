@@ -47,6 +47,13 @@ class Workers:
         if self._client:
             self._client.close()
 
+    def warm_up(self, *modules: str) -> None:
+        """Have this machine's workers start and import `modules` now, while the caller is busy."""
+        if self.jobs != 1 and (pool := self._processes()):
+            with interrupts_held():
+                for _ in range(self.jobs or os.cpu_count() or 1):
+                    pool.submit(_import_all, modules)
+
     def map(
         self, task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], stage: str | None = None
     ) -> Iterator[Result]:
@@ -97,6 +104,11 @@ def _results(futures: list[Any]) -> Iterator[Any]:
     futures.reverse()
     while futures:
         yield futures.pop().result()
+
+
+def _import_all(modules: Sequence[str]) -> None:
+    for module in ("scipy.linalg", *modules):
+        import_module(module)
 
 
 def _on_one_thread(task: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:

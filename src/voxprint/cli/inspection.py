@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from voxprint.audio import read_audio
-from voxprint.cli.options import audio_source, channel_option, format_option, json_option, model_option
+from voxprint.cli.options import audio_options, audio_source, json_option, model_option
 from voxprint.cli.output import print_message, print_result
 from voxprint.errors import NoSpeechError, VoxprintError
 from voxprint.features.listener import hear_all
@@ -81,8 +81,7 @@ def _audio_facts(source: str, model: Model, channel: int | None, format: str | N
     "target", required=False, metavar="[MODEL|AUDIO|VOICEPRINT]", help="Default: the default model."
 )
 @model_option
-@channel_option
-@format_option
+@audio_options
 @json_option
 def inspect(
     target: str | None, model: Path | None, channel: int | None, format: str | None, as_json: bool

@@ -44,10 +44,15 @@ scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on t
 cache_option = click.option(
     "--cache", type=PATH, help="Keep features and finished steps in this folder, for later runs to reuse."
 )
-channel_option = number_option("--channel", least=0, help="The channel to use, counted from 0.")
-format_option = click.option("--format", help="The coding of headerless audio: gsm, g722, ulaw or alaw.")
 name_argument = click.argument("name", help="The speaker's name or id.")
 replace_option = click.option("--replace", is_flag=True, help="Overwrite a voiceprint of that name.")
+
+
+def audio_options(command: Command) -> Command:
+    """Wherever audio goes in."""
+    channel = number_option("--channel", least=0, help="The channel to use, counted from 0.")
+    coding = click.option("--format", help="The coding of headerless audio: gsm, g722, ulaw or alaw.")
+    return channel(coding(command))
 
 
 def audio_source(argument: str) -> str | BinaryIO:

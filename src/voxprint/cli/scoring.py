@@ -7,9 +7,8 @@ import numpy as np
 
 from voxprint.cli.options import (
     PATH,
+    audio_options,
     cache_option,
-    channel_option,
-    format_option,
     jobs_option,
     json_option,
     model_option,
@@ -35,8 +34,7 @@ LONG_LIST_BYTES = 1_000_000  # the workers can start while such a list is read
 )
 @click.option("--corpus", type=PATH, help="A folder or corpus list in which to look up the lists' ids.")
 @model_option
-@channel_option
-@format_option
+@audio_options
 @jobs_option
 @scheduler_option
 @cache_option

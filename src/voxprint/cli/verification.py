@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from voxprint.cli.options import (
+    audio_options,
     audio_source,
-    channel_option,
-    format_option,
     json_option,
     model_option,
     name_argument,
@@ -38,8 +37,7 @@ guard_option = click.option(
 @click.argument("enroll_audio", help=AUDIO_HELP)
 @click.argument("test_audio", help=AUDIO_HELP)
 @model_option
-@channel_option
-@format_option
+@audio_options
 @json_option
 def compare(
     enroll_audio: str,
@@ -66,8 +64,7 @@ def compare(
 @replace_option
 @model_option
 @store_option
-@channel_option
-@format_option
+@audio_options
 @json_option
 def enroll(
     name: str,
@@ -102,8 +99,7 @@ def enroll(
 @guard_option
 @model_option
 @store_option
-@channel_option
-@format_option
+@audio_options
 @json_option
 def verify(
     name: str,
@@ -127,8 +123,7 @@ def verify(
 @guard_option
 @model_option
 @store_option
-@channel_option
-@format_option
+@audio_options
 @json_option
 def identify(
     audio: str,

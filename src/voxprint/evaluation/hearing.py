@@ -67,7 +67,7 @@ def open_enrolment(sources: Sequence[Source], listener: Listener) -> Iterator[Ca
             with safe_open(source.shard, "numpy") as shard:
                 if (name := f"{source.number}/opening") in shard.keys():  # noqa: SIM118 (not a mapping)
                     openings[index] = shard.get_tensor(name)
-        elif (sound := source.recording.read(listener.rate)).seconds <= prompts.LONGEST_SECONDS:
+        elif prompts.is_searched(sound := source.recording.read(listener.rate)):
             sounds[index], openings[index] = sound, prompts.opening(sound)
     found = dict(zip(openings, prompts.find_prompts(list(openings.values())), strict=True))
     for index, source in enumerate(sources):
@@ -81,7 +81,7 @@ def _keep(recordings: Sequence[Recording], grouped: Sequence[bool], recipe: Reci
         listener, arrays = Listener(recipe), dict[str, np.ndarray]()
         for number, recording in enumerate(recordings):
             sound = recording.read(listener.rate)
-            if grouped[number] and sound.seconds <= prompts.LONGEST_SECONDS:
+            if grouped[number] and prompts.is_searched(sound):
                 arrays[f"{number}/opening"] = prompts.opening(sound)
             for band in recipe.bands:
                 try:

@@ -19,14 +19,14 @@ from voxprint.recipe.settings import Features
 
 RATE, FRAME = 8000, 256
 OPENING_SECONDS = 8  # where a prompt is looked for
-LONGEST_SECONDS = 120  # in a longer recording it is too small a share to matter
+LONGEST_SECONDS = 120
 NEIGHBOURS = 3  # each recording is compared with so many before it
 PEAKS = 3  # of the correlation; a shared noise may have the first
 SURE_PEAK = 12.0  # standard deviations
 IN_STEP = 0.5  # the cosine between two frames' waveforms
 FEWEST_FRAMES, LONGEST_GAP, MARGIN = 10, 12, 4  # frames
 CLEAR = 8  # times the power of the pauses
-LEAST_REST = 0.2
+LEAST_REST = 0.2  # of two openings' clear frames, the share that must not be playback
 
 
 class _Opening(NamedTuple):
@@ -106,6 +106,11 @@ def _front_end() -> FrontEnd:
 def _is_voice(samples: Floats) -> bool:
     sound = _front_end().analyse(samples)
     return sound is not None and _front_end().is_voice(sound)
+
+
+def is_searched(sound: Sound) -> bool:
+    """In a longer recording, a prompt is too small a share to matter."""
+    return sound.seconds <= LONGEST_SECONDS
 
 
 def opening(sound: Sound) -> Floats:

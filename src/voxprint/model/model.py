@@ -76,7 +76,7 @@ class Model:
         for source in each_source(audio):
             sound = read_audio(source, rate=self.rate, channel=channel, format=format)
             heard.append(self._hear(sound))
-            if sound.seconds <= prompts.LONGEST_SECONDS:
+            if prompts.is_searched(sound):
                 short.append((len(heard) - 1, sound))
         if len(short) > 1:
             found = prompts.find_prompts([prompts.opening(sound) for _, sound in short])

@@ -64,9 +64,11 @@ def _fit(fold: _Fold, recipe: Recipe, start: Arrays, takes: list[Take], held: se
             arrays |= prefixed(name, add_background(settings, index, section(start, name), rest, recipe.seed))
         return arrays
 
-    band = Band(_systems(fold), fold.cache.remember(fold.key, run))
+    arrays = fold.cache.remember(fold.key, run)
+    if not held:
+        return []
     tried = [take for take in takes if take.person in held]
-    return plan(band, tried, ENROLMENTS // recipe.calibration.folds, min(held)) if held else []
+    return plan(Band(_systems(fold), arrays), tried, ENROLMENTS // recipe.calibration.folds, min(held))
 
 
 def _enroll(fold: _Fold, pairs: Sequence[Pair], start: int) -> bytes:

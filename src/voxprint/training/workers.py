@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from multiprocessing import current_process
 from typing import Any, TypeAlias, TypeVar
@@ -49,10 +49,8 @@ class Workers:
 
     def warm_up(self, *modules: str) -> None:
         """Have this machine's workers start and import `modules` now, while the caller is busy."""
-        if self.jobs != 1 and (pool := self._processes()):
-            with interrupts_held():
-                for _ in range(self.jobs or os.cpu_count() or 1):
-                    pool.submit(_import_all, modules)
+        if self._cores > 1:
+            self._submit([partial(_on_one_thread, _import_all, (modules,))] * self._cores)
 
     def map(
         self, task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], stage: str | None = None
@@ -70,11 +68,9 @@ class Workers:
     def _run(self, calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
         if self._client:
             yield from _results([self._client.submit(call, pure=False) for call in calls])
-        elif len(calls) > 1 and self.jobs != 1 and (pool := self._processes()):
+        elif len(calls) > 1 and self._cores > 1:
             try:
-                with interrupts_held():  # the first task starts the processes
-                    futures = [pool.submit(call) for call in calls]
-                yield from _results(futures)
+                yield from _results(self._submit(calls))
             except BrokenExecutor as error:
                 # With a system error as its cause, this leaves a job's cache to resume from.
                 raise VoxprintError(
@@ -83,20 +79,26 @@ class Workers:
         else:
             yield from (call() for call in calls)
 
-    def _processes(self) -> Any:
-        """They are kept for a while after the work, so that a program's next job starts warm."""
+    @cached_property
+    def _cores(self) -> int:
+        if current_process().daemon:  # such as a worker of another pool, which may have no children
+            return 1
+        return self.jobs or int(import_module("loky").cpu_count())
+
+    def _submit(self, calls: Sequence[Callable[[], object]]) -> list[Any]:
+        """The processes are kept for a while after the work, so that a program's next job starts warm."""
         import loky
 
-        # A daemon, such as a worker of another pool, may have no children.
-        if not (self._pool or current_process().daemon) and (jobs := self.jobs or loky.cpu_count()) > 1:
+        if self._pool is None:
             self._pool = loky.get_reusable_executor(
-                jobs,
+                self._cores,
                 timeout=IDLE_SECONDS,
                 initializer=start_worker,
                 initargs=(os.getpid(),),
                 env=_ENVIRONMENT,
             )
-        return self._pool
+        with interrupts_held():  # the first task starts the processes
+            return [self._pool.submit(call) for call in calls]
 
 
 def _results(futures: list[Any]) -> Iterator[Any]:
@@ -107,7 +109,7 @@ def _results(futures: list[Any]) -> Iterator[Any]:
 
 
 def _import_all(modules: Sequence[str]) -> None:
-    for module in ("scipy.linalg", *modules):
+    for module in modules:
         import_module(module)
 
 

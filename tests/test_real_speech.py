@@ -24,9 +24,10 @@ def rates(shared, tmp_path_factory):
     return measure
 
 
+# With no population, the threshold that keeps strangers out of a call rejects 90.7% of `phone`'s owners.
 @pytest.mark.parametrize(
     ("name", "most_eer", "most_rejected"),
-    [("read", 0.057, 0.4), ("phone", 0.123, 0.95), ("cross", 0.123, 0.95), ("pin", 0.02, 0.07)],
+    [("read", 0.057, 0.4), ("phone", 0.123, 0.91), ("cross", 0.123, 0.9), ("pin", 0.02, 0.07)],
 )
 def test_bundled_model(rates, model, name, most_eer, most_rejected):
     eer, false_accepts, false_rejects = rates(model, name)

@@ -59,6 +59,7 @@ def test_joined_files_of_every_form_are_read_to_the_end(form):
     files = [encoded(form), encoded(form, 2.0), encoded(form)]
     samples = read(b"".join(files))
     assert len(samples) == pytest.approx(sum(len(read(file)) for file in files), abs=4000)
+    assert len(samples) > 8 * RATE - 4000
     assert likeness(samples[-3 * RATE :], speech())[0] > 0.85
 
 

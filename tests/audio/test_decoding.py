@@ -40,11 +40,11 @@ def test_every_form_decodes_alike_from_every_source(form, tmp_path):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize(("start", "end"), [(1.0, 2.5), (14.0, 16.0), (17.5, 19.0)])
+@pytest.mark.parametrize(("start", "end"), [(1.0, 2.5), (14.0, 16.0), (17.5, 19.0), (17.5, 99.0)])
 def test_a_part_is_that_part_of_the_whole(form, start, end):
     data = encoded(form, 18.0)
     expected = read(data)[int(start * RATE) : int(end * RATE)]
-    part = read(data, start=start, end=end)
+    part = read(data, start=start, end=end, check_end=end < 20)
     correlation, lag = likeness(part, expected)
     slack = 20 if form in ("webm", "wma") else 0  # their clocks count milliseconds
     assert correlation > 0.97

@@ -1,15 +1,18 @@
 """The fast vectors against the papers' definitions, taken one frame at a time in double precision."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 from systems import adapted_means, draw, random_mixture, settings_of
 
-from voxprint.arrays import prefixed
+from voxprint.arrays import prefixed, section
 from voxprint.extractors.partition import partition
 from voxprint.systems import VectorSystem, make_system
 from voxprint.systems.speaker_dependent import FramePool
+from voxprint.training import background
 
 UBM = random_mixture()
 ENROLMENT, TEST = draw(UBM, 400, seed=1, shift=0.15), draw(UBM, 200, seed=2, shift=0.1)
@@ -152,7 +155,9 @@ def test_a_part_is_the_vector_of_its_frames(recipe, rounds):
     speaker = claim(made, ENROLMENT)
     expected = [vector(made, TEST[row == part], speaker)[0] for row in groups for part in range(4)]
     assert len(expected) == 4 * max(rounds, 1)
-    np.testing.assert_allclose(parts_of(made, TEST, speaker, groups), expected, atol=1e-3)
+    # The parts of a supervector skip posteriors under NEGLIGIBLE_POSTERIOR, and the whole does not.
+    most = 3e-4 if recipe == "supervectors" else 1e-4
+    np.testing.assert_allclose(parts_of(made, TEST, speaker, groups), expected, atol=most)
 
 
 def test_the_minivectors_of_equal_parts_average_to_the_whole():
@@ -165,14 +170,20 @@ def test_the_minivectors_of_equal_parts_average_to_the_whole():
 @pytest.mark.parametrize(
     ("recipe", "parts"), [("gmm-ubm", 1), ("minivectors", 1), ("minivectors", 3), ("supervectors", 3)]
 )
-def test_a_pool_gives_each_utterance_and_then_its_parts(recipe, parts):
+def test_a_pool_gives_each_utterance_and_then_its_parts(recipe, parts, monkeypatch):
     made = system(recipe)
-    utterances = np.split(
-        TEST[:180].astype(np.float16).astype(np.float32), [30, 120]
-    )  # as a model stores them
-    speaker, arrays = claim(made, ENROLMENT), made.pool(utterances, parts)
-    arrays["speakers"] = np.repeat([7, 8, 7], parts + 1 if parts > 1 else 1)
+    stored = TEST[:180].astype(np.float16).astype(np.float32)  # as a model keeps them
+    utterances, voices = np.split(stored, [30, 120]), [7, 8, 7]
+    segments = [
+        SimpleNamespace(entry=SimpleNamespace(voice=voice), frames=lambda *_, frames=frames: frames)
+        for voice, frames in zip(voices, utterances, strict=True)
+    ]
+    monkeypatch.setattr(background, "spread", lambda *_: segments)
+    builder = background._Builder(made.settings, 0, made.arrays, 0, None)
+    builder.add_pool("impostors", [], len(segments), parts)
+    speaker, arrays = claim(made, ENROLMENT), section(builder.arrays, "impostors")
     found = arrays["vectors"] if speaker is None else FramePool(made.extractor, arrays).vectors(speaker)
     cuts = [[frames, *(np.split(frames, 3) if parts > 1 else [])] for frames in utterances]
     expected = [vector(made, frames, speaker)[0] for own in cuts for frames in own]
+    assert arrays["speakers"].tolist() == np.repeat(voices, len(cuts[0])).tolist()
     np.testing.assert_allclose(found, expected, atol=2e-3)

@@ -69,10 +69,13 @@ def test_statistics_of_parts_add_up_to_those_of_the_whole():
     assert (summed.frames, summed.log_likelihood) == (2000, pytest.approx(whole.log_likelihood))
 
 
-def test_group_moments_are_those_of_each_subset():
+def test_group_moments_are_those_of_each_subset(monkeypatch):
     groups = np.random.default_rng(0).integers(3, size=(2, len(FRAMES)))
     expected = [[accumulate(UBM, FRAMES[row == group]).moments for group in range(3)] for row in groups]
-    np.testing.assert_allclose(group_moments(UBM, FRAMES, groups), expected, atol=0.02)
+    # Posteriors under NEGLIGIBLE_POSTERIOR are skipped, which moves sums of up to 127 by up to 0.009.
+    np.testing.assert_allclose(group_moments(UBM, FRAMES, groups), expected, atol=0.01)
+    monkeypatch.setattr("voxprint.gmm.statistics.NEGLIGIBLE_POSTERIOR", 0)
+    np.testing.assert_allclose(group_moments(UBM, FRAMES, groups), expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("components", [2, 6, 8])

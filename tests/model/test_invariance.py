@@ -37,7 +37,7 @@ CHANGES = {
     "inverted": (lambda x: Audio(-x, RATE), EXACT),
     "offset": (lambda x: Audio(x + 0.1, RATE), CLOSE),
     "padded": (lambda x: Audio(np.pad(x, (12_345, 3 * RATE)), RATE), CLOSE),
-    "padded past a stretch": (lambda x: Audio(np.pad(x, (70 * RATE + 1, 0)), RATE), 2.5 * CLOSE),
+    "padded past a stretch": (lambda x: Audio(np.pad(x, (70 * RATE + 1, 0)), RATE), CLOSE),
     "double precision": (lambda x: Audio(x.astype(float), RATE), EXACT),
     "strided": (lambda x: Audio(x.repeat(2)[::2], RATE), EXACT),
     "two equal channels": (lambda x: Audio(np.column_stack([x, x]), RATE), EXACT),

@@ -7,6 +7,8 @@ from voices import RATE, clip
 
 import voxprint
 from voxprint import Audio
+from voxprint.audio import read_audio
+from voxprint.features.utterance import Utterance
 
 
 def call(speech, seed, gain=1.0):
@@ -22,12 +24,17 @@ def takes(count=3):
     return [clip("john-enroll")[3 * n * RATE : 3 * (n + 1) * RATE] for n in range(count)]
 
 
+ODD_RATE = pytest.param(11025, marks=pytest.mark.xfail(strict=True, reason="it has no audio fingerprint"))
+
+
+@pytest.mark.parametrize("rate", [8000, ODD_RATE, 16000])
 @pytest.mark.parametrize("gain", [1, 0.2])
-def test_a_prompt_in_several_takes_is_not_enrolled(model, gain):
+def test_a_prompt_in_several_takes_is_not_enrolled(model, rate, gain):
     first, plain, last = takes()
-    prompted = model.enroll([call(first, 1, gain), Audio(plain, RATE), call(last, 2, gain)])
-    clean = model.enroll([Audio(take, RATE) for take in takes()])
-    assert prompted.speech_seconds == pytest.approx(clean.speech_seconds, abs=0.8)
+    calls = [call(first, 1, gain), Audio(plain, RATE), call(last, 2, gain)]
+    prompted = model.enroll([read_audio(audio, rate=rate) for audio in calls])
+    clean = model.enroll([read_audio(Audio(take, RATE), rate=rate) for take in takes()])
+    assert prompted.speech_seconds == pytest.approx(clean.speech_seconds, abs=0.3)
 
 
 def test_a_store_keeps_a_greeting_that_others_enrolled_out_of_a_voiceprint(model, tmp_path):
@@ -61,9 +68,18 @@ def test_a_speakers_own_recordings_stay_whole(model):
         )
     once = model.enroll(Audio(speech, RATE)).speech_seconds
     assert model.enroll([Audio(speech, RATE), Audio(speech / 2, RATE)]).speech_seconds == once
+    with_nothing = [Audio(samples, RATE) for samples in (speech, speech[:10], np.zeros(RATE))]
+    assert model.enroll(with_nothing).speech_seconds == once
 
 
-def test_a_shared_prompt_lets_no_stranger_in_through_the_library_or_a_list(model, tmp_path):
+@pytest.mark.xfail(strict=True, reason="the overlap is cut from both, as a prompt would be")
+def test_overlapping_parts_of_a_recording_lose_no_speech(model):
+    speech = clip("john-enroll")[: 7 * RATE]
+    parts = model.enroll([Audio(speech[: 5 * RATE], RATE), Audio(speech[2 * RATE :], RATE)])
+    assert parts.speech_seconds > model.enroll(Audio(speech, RATE)).speech_seconds - 0.3
+
+
+def test_a_shared_prompt_lets_no_stranger_in_through_the_library_or_a_list(model, tmp_path, monkeypatch):
     calls = [call(take, seed) for seed, take in enumerate([*takes(), clip("cori-test")[: 2 * RATE]])]
     *enrolment, stranger = paths = [tmp_path / f"{number}.wav" for number in range(4)]
     for path, audio in zip(paths, calls, strict=True):
@@ -73,6 +89,10 @@ def test_a_shared_prompt_lets_no_stranger_in_through_the_library_or_a_list(model
     for cache in (None, tmp_path / "cache"):
         llrs = voxprint.score(model, protocol_of([enrolment], [stranger]), jobs=1, cache=cache)
         assert llrs == pytest.approx([decision.llr], abs=1e-3)
+    # With nothing cut and no search for a second voice, the prompt does lift the stranger.
+    monkeypatch.setattr(Utterance, "without", lambda self, *_: self)
+    monkeypatch.setattr("voxprint.model.takes.split_voices", lambda *_: None)
+    assert model.verify(model.enroll(enrolment), stranger).llr > decision.llr + 3
 
 
 def test_a_list_finds_the_one_enrolment_among_many_that_shares_a_prompt(model, tmp_path):

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from voices import RATE, clip
 
-from voxprint import Audio, UnusableAudioError
+from voxprint import Audio, Model, UnusableAudioError
 
 
 def beeped(samples, *hertz):
@@ -25,17 +26,51 @@ def llr(model, change, enrolment, test):
     return model.verify(voiceprint, Audio(change(clip(test)), RATE)).llr
 
 
+def recalibrated(model, **changes):
+    calibrations = {band: replace(own, **changes) for band, own in model.calibrations.items()}
+    return Model(model.parameters, calibrations, {})
+
+
+def doubt(model, enrolment, test):
+    """How much further from acceptance the calibration's faults put a trial, with no limits on the audio."""
+    margins = []
+    for each in (recalibrated(model, limits={}, faults=()), recalibrated(model, limits={})):
+        decision = each.verify(each.enroll(Audio(enrolment, RATE)), Audio(test, RATE))
+        margins.append(decision.llr - decision.threshold)
+    return margins[0] - margins[1]
+
+
 @pytest.mark.parametrize("hertz", [[425], [1000], [770, 1336]])
 @pytest.mark.parametrize("test", ["cori-test2", "ljspeech-test"])
 def test_a_beep_is_cut_out(model, hertz, test):
     plain = llr(model, np.asarray, "cori-test", test)
     assert llr(model, lambda samples: beeped(samples, *hertz), "cori-test", test) == pytest.approx(
-        plain, abs=1.5
+        plain, abs=1
     )
 
 
 def test_hiss_on_both_sides_lets_no_stranger_in(model):
     assert llr(model, hissing, "cori-enroll", "ljspeech-test") < 0
+
+
+@pytest.mark.parametrize("change", [hissing, clipped])
+def test_a_shared_fault_does_not_lift_an_impostor(model, change):
+    unlimited = recalibrated(model, limits={})
+    pairs = [
+        ("cori-enroll", "ljspeech-test"),
+        ("ljspeech-enroll", "cori-test2"),
+        ("john-enroll", "cori-test"),
+    ]
+    rises = [llr(unlimited, change, *pair) - llr(unlimited, np.asarray, *pair) for pair in pairs]
+    assert np.mean(rises) < 2
+
+
+# The faults' weights are fitted in training, and the bundled model's give this hiss 2.96.
+@pytest.mark.parametrize(("change", "least"), [(hissing, 2.9), (clipped, 3)])
+def test_a_fault_counts_against_a_trial_only_when_both_sides_have_it(model, change, least):
+    enrolment, own = clip("cori-enroll"), clip("cori-test")
+    assert doubt(model, change(enrolment), change(clip("ljspeech-test"))) > least
+    assert doubt(model, enrolment, change(own)) < doubt(model, enrolment, own) + 0.1
 
 
 def test_heavy_clipping_on_both_sides_is_refused(model):
@@ -45,4 +80,12 @@ def test_heavy_clipping_on_both_sides_is_refused(model):
 
 def test_a_recording_given_twice_counts_once(model):
     audio = Audio(clip("john-test"), RATE)
-    assert model.enroll([audio] * 3).bands == model.enroll(audio).bands
+    thrice, once = model.enroll([audio] * 3), model.enroll(audio)
+    assert (thrice.speech_seconds, thrice.warnings) == (once.speech_seconds, once.warnings)
+    assert (thrice.bands, thrice.history.totals) == (once.bands, once.history.totals)
+
+
+@pytest.mark.xfail(strict=True, reason="the fingerprint keeps every copy")
+def test_a_recording_given_twice_is_stored_once(model):
+    audio = Audio(clip("john-test"), RATE)
+    assert model.enroll([audio] * 3).to_bytes() == model.enroll(audio).to_bytes()

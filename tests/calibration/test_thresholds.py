@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 from voxprint import TrainingError
 from voxprint.calibration.calibration import Calibration
-from voxprint.calibration.fitting import fit_calibration, fit_line, telling
+from voxprint.calibration.fitting import across_sessions, fit_calibration, fit_line
 from voxprint.calibration.thresholds import choose_threshold, min_llr_threshold, model_threshold
 from voxprint.calibration.trials import Trials
 from voxprint.systems.band import Comparison
@@ -105,7 +105,7 @@ def test_refitting_the_line_undoes_a_stretch():
 def test_targets_within_a_session_count_only_when_others_are_too_few(with_two_sessions, left):
     trials = simulate(60, 7, each=1)
     trials.apart[trials.labels & (trials.claimed >= with_two_sessions)] = False
-    assert telling(trials).labels.sum() == left
+    assert across_sessions(trials).labels.sum() == left
 
 
 def shared_fault(seed):

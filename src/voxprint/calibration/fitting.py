@@ -4,7 +4,7 @@ Logistic regression weighs the scores and the quality measures. Asymmetric least
 1987) then finds how far each shared fault lifts the highest impostors, which needs no targets.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,40 +17,49 @@ from voxprint.calibration.roc import equal_error_rate
 from voxprint.calibration.trials import Trials, resampled
 from voxprint.errors import TrainingError
 
+
+class Hinges(NamedTuple):
+    """The piecewise-linear curve by which one measure lifts impostors' scores."""
+
+    quantiles: tuple[float, float, float] = (0.7, 0.9, 0.99)  # the knots, in trials that share no degradation
+    steepening: float = 1.0  # multiplies the fitted slope past the last knot
+
+
 TERMS = ("overlap", "enrol_length", "test_length", "enrol_spread", "test_spread")
-FAULTS = (
-    "control",
-    "phrase",
-    "shared_noise",
-    "shared_clipping",
-    "shared_dynamics",
-    "shared_music",
-    "shared_span",
-    "shared_holes",
-)
-KNOTS = (0.7, 0.9, 0.99)  # quantiles of each fault in the trials that share no degradation
-SHARED_WEIGHT = 0.5  # of the fit goes to the trials that share one, however few they are
+FAULTS = {
+    # Real signal processing and music are more varied than any augmentation, so these two are steepened.
+    "control": Hinges(steepening=3.0),
+    "phrase": Hinges(quantiles=(0.7, 0.7, 0.7)),  # the measure levels off, so it has one knot
+    "shared_noise": Hinges(),
+    "shared_clipping": Hinges(),
+    "shared_dynamics": Hinges(),
+    "shared_music": Hinges(steepening=3.0),
+    "shared_span": Hinges(),
+    "shared_holes": Hinges(),
+}
+SHARED_WEIGHT = 0.5  # the least share of the fit for trials with one degradation on both sides
 EXPECTILE = 0.997  # near the 98th percentile of a normal distribution
-TOLERANCE = 2.0  # deviations
-# Real music and signal processing are more varied than any augmentation. Past its last knot, each of these
-# faults is made so many times as steep as it was fitted.
-CAUTION = {"control": 3.0, "shared_music": 3.0}
+EXPECTILE_ROUNDS = 12
+TOLERANCE = 2.0  # standard deviations; see Calibration.tolerance
 # A measure's best possible value, and one that is usable however clean the corpus was.
 LIMITED = {"snr_db": (1e9, 18.0), "clipping": (0.0, 0.1), "span": (0.0, 5.5), "holes": (-1e9, 1.0)}
-UNSEEN = 0.003  # the share of the tests that is too few to vouch for their quality
-SHRINKAGE = 1.5  # over the number of speakers: the fewer they are, the less the qualities count
+UNSEEN = 0.003  # the share of the worst tests that the limits leave out
+SHRINKAGE = 1.5  # divided by the number of speakers, it is the L2 penalty on the quality measures
 LEAST_SEPARATION = 0.3  # of targets from impostors, in deviations
 FEWEST_APART = 20  # speakers with two sessions, for the targets within one session to be left out
 
 
-def telling(trials: Trials) -> Trials:
+def across_sessions(trials: Trials) -> Trials:
     """Without the targets from within one session, which score too well, if enough others are left."""
     enough = len(np.unique(trials.claimed[trials.labels & trials.apart])) >= FEWEST_APART
     return trials[trials.apart] if enough else trials
 
 
 def _logistic(columns: Floats, trials: Trials, penalties: Floats | float = 1e-6) -> Floats:
-    """The coefficient of each of (columns, trials), then the intercept. No one speaker weighs much."""
+    """The coefficient of each of (columns, trials), then the intercept.
+
+    A speaker's weight grows as the square root of their number of trials.
+    """
     _, owners, counts = np.unique(trials.claimed * 2 + trials.labels, return_inverse=True, return_counts=True)
     centre, unit = columns.mean(axis=1), columns.std(axis=1) + 1e-9
     inputs = np.column_stack([(columns.T - centre) / unit, np.ones(len(owners))])
@@ -60,10 +69,12 @@ def _logistic(columns: Floats, trials: Trials, penalties: Floats | float = 1e-6)
 
 
 def _comparable(trials: Trials) -> Trials:
-    """The clean claims on speakers who have targets, lest the fit tell the two apart by who is claimed."""
-    return trials[
-        trials.labels | (np.isin(trials.claimed, trials.claimed[trials.labels]) & (trials.condition == 0))
-    ]
+    """The targets, and the impostors that claim the same speakers and share no degradation.
+
+    Otherwise the fit could tell the two kinds apart by who is claimed.
+    """
+    has_targets = np.isin(trials.claimed, trials.claimed[trials.labels])
+    return trials[trials.labels | (has_targets & (trials.condition == 0))]
 
 
 def _weigh_systems(start: Calibration, trials: Trials) -> Calibration:
@@ -79,20 +90,20 @@ def _weigh_systems(start: Calibration, trials: Trials) -> Calibration:
 
 def _weigh_qualities(start: Calibration, trials: Trials) -> Calibration:
     """The fused score with the terms, standardised by these trials' impostors."""
-    fused, values = start.fuse(trials.comparison), qualities(trials.comparison, TERMS)
+    values = qualities(trials.comparison, TERMS)
     spread = mean_spread(trials.comparison)
-    usual, penalty = spread.mean(), SHRINKAGE / len(np.unique(trials.claimed))
-    # Half of S-norm's division is undone. Few corpora hold speech unlike their cohort, to show the need.
-    score = fused * (1 + spread / usual) / 2
-    weight, *weights, _ = _logistic(
-        np.vstack([score, values]), trials, np.r_[1e-6, np.full(len(TERMS), penalty)]
-    )
+    usual = spread.mean()
+    # Half of S-norm's division is undone. This is fixed, as few corpora have the mismatch needed to fit it.
+    score = start.fuse(trials.comparison) * (1 + spread / usual) / 2
     _check_separation(score, trials)
+    penalties = np.append(1e-6, np.full(len(TERMS), SHRINKAGE / len(np.unique(trials.claimed))))
+    weight, *weights, _ = _logistic(np.vstack([score, values]), trials, penalties)
     if weight <= 0:  # the qualities happen to tell the labels, and an unlike voice would score higher
         weight, weights = 1.0, [0.0] * len(TERMS)
     impostors = (weight * score + weights @ values)[~trials.labels]
     mean, deviation = impostors.mean(), impostors.std()
-    rows = np.c_[weights / deviation, np.quantile(values, [0.001, 0.999], axis=1).T].tolist()
+    lows, highs = np.quantile(values, [0.001, 0.999], axis=1)
+    rows = np.column_stack([weights / deviation, lows, highs]).tolist()
     return replace(
         start,
         terms={name: Term(*row) for name, row in zip(TERMS, rows, strict=True)},
@@ -102,45 +113,58 @@ def _weigh_qualities(start: Calibration, trials: Trials) -> Calibration:
     )
 
 
-def _weigh_faults(calibration: Calibration, impostors: Trials) -> Calibration:
-    """No fault may count in a speaker's favour, so the weights are held above zero."""
+def _fit_expectile(inputs: Floats, scores: Floats, weights: Floats, speakers: int) -> Floats:
+    """Non-negative ridge regression to the EXPECTILE; (inputs,).
+
+    `inputs` is (inputs, trials), and its last row is ones, for the intercept.
+    """
     from scipy.optimize import nnls
 
-    scores, shared = calibration.standardise(impostors.comparison), impostors.condition > 0
-    values = qualities(impostors.comparison, FAULTS)
-    knots = np.quantile(values[:, ~shared | shared.all()], KNOTS, axis=1).T
-    knots[FAULTS.index("phrase")] = knots[FAULTS.index("phrase"), 0]  # it levels off, so one knot is enough
-    inputs = np.vstack(
-        [np.maximum(values[:, None] - knots[..., None], 0).reshape(-1, len(scores)), np.ones(len(scores))]
-    )
-    share = shared.mean()
-    weights = np.where(
-        shared, max(1.0, SHARED_WEIGHT / (1 - SHARED_WEIGHT) * (1 - share) / (share + 1e-9)), 1.0
-    )
-    ridge = (
-        np.append(inputs[:-1] ** 2 @ weights / weights.sum() + 1e-6, 1e-9)
-        * SHRINKAGE
-        / len(np.unique(impostors.claimed))
-    )
+    mean_squares = inputs[:-1] ** 2 @ weights / weights.sum()
+    ridge = np.append(mean_squares + 1e-6, 1e-9) * SHRINKAGE / speakers
     fitted = np.append(np.zeros(len(inputs) - 1), 2.0)
-    for _ in range(12):
-        own = weights * np.where(scores > fitted @ inputs, EXPECTILE, 1 - EXPECTILE)
-        weighted = inputs * (own / own.sum())
+    for _ in range(EXPECTILE_ROUNDS):
+        asymmetric = weights * np.where(scores > fitted @ inputs, EXPECTILE, 1 - EXPECTILE)
+        weighted = inputs * (asymmetric / asymmetric.sum())
         root = np.linalg.cholesky(weighted @ inputs.T + np.diag(ridge))
         fitted = nnls(root.T, np.linalg.solve(root, weighted @ scores))[0]
+    return fitted
+
+
+def _weigh_faults(calibration: Calibration, impostors: Trials) -> Calibration:
+    """No fault may count in a speaker's favour, so no slope is negative."""
+    scores = calibration.standardise(impostors.comparison)
+    values = qualities(impostors.comparison, list(FAULTS))
+    shared = impostors.condition > 0
+    usual = values if shared.all() else values[:, ~shared]
+    knots = np.array([np.quantile(row, h.quantiles) for row, h in zip(usual, FAULTS.values(), strict=True)])
+    excesses = np.maximum(values[:, None] - knots[..., None], 0).reshape(knots.size, -1)
+
+    share = shared.mean()
+    boost = max(1.0, SHARED_WEIGHT / (1 - SHARED_WEIGHT) * (1 - share) / (share + 1e-9))
+    inputs = np.vstack([excesses, np.ones(len(scores))])
+    fitted = _fit_expectile(inputs, scores, np.where(shared, boost, 1.0), len(np.unique(impostors.claimed)))
+
     faults = []
-    for name, own, slopes in zip(FAULTS, knots.tolist(), fitted[:-1].reshape(knots.shape), strict=True):
-        slopes[-1] += (CAUTION.get(name, 1) - 1) * slopes.sum()
-        totals = {knot: float(slopes[np.equal(own, knot)].sum()) for knot in own}
-        faults += [Fault(name, knot, weight) for knot, weight in totals.items() if weight > 0]
-    # A repeated phrase is no matter of doubt: it lifts every trial of that voiceprint, so it is a term.
-    for phrase in [fault for fault in faults if fault.name == "phrase"]:
-        faults.remove(phrase)
-        terms = calibration.terms | {phrase.name: Term(-phrase.weight, phrase.knot, 1.0)}
-        calibration = replace(
-            calibration, terms=terms, offset=calibration.offset + phrase.weight * phrase.knot
-        )
+    for name, own_knots, slopes in zip(FAULTS, knots, fitted[:-1].reshape(knots.shape), strict=True):
+        slopes[-1] += (FAULTS[name].steepening - 1) * slopes.sum()
+        for knot in np.unique(own_knots):
+            if (slope := slopes[own_knots == knot].sum()) > 0:
+                faults.append(Fault(name, float(knot), float(slope)))
     return replace(calibration, faults=tuple(faults), tolerance=TOLERANCE)
+
+
+def _as_term(calibration: Calibration, name: str) -> Calibration:
+    """Make a fault lower the score, and not raise the threshold. It has one knot, and its values end at 1."""
+    fault = next((each for each in calibration.faults if each.name == name), None)
+    if fault is None:
+        return calibration
+    return replace(
+        calibration,
+        faults=tuple(each for each in calibration.faults if each is not fault),
+        terms=calibration.terms | {name: Term(-fault.weight, fault.knot, 1.0)},
+        offset=calibration.offset + fault.weight * fault.knot,
+    )
 
 
 def _check_separation(scores: Floats, trials: Trials) -> None:
@@ -164,14 +188,18 @@ def fit_line(calibration: Calibration, trials: Trials) -> Calibration:
 def fit_calibration(start: Calibration, trials: Trials) -> Calibration:
     """A calibration with no threshold yet. `start` names the systems, with the recipe's weights."""
     comparable = _comparable(trials)
-    weighed = _weigh_qualities(_weigh_systems(start, comparable), comparable)
-    return fit_line(_weigh_faults(weighed, trials[~trials.labels]), trials)
+    calibration = _weigh_systems(start, comparable)
+    calibration = _weigh_qualities(calibration, comparable)
+    calibration = _weigh_faults(calibration, trials[~trials.labels])
+    # An enrolment that repeats a phrase lifts all its trials, targets too.
+    calibration = _as_term(calibration, "phrase")
+    return fit_line(calibration, trials)
 
 
 def error_rates(calibration: Calibration, trials: Trials) -> dict[str, Any]:
     """Error rates at the threshold, with 95% intervals from resampling the speakers."""
-    llrs, labels = calibration.llr(trials.comparison), trials.labels
-    wrong = (calibration.guarded_llr(trials.comparison) >= calibration.threshold) != labels
+    assessment, labels = calibration.assess(trials.comparison), trials.labels
+    wrong = (calibration.to_llr(assessment.guarded) >= calibration.threshold) != labels
     rates: dict[str, Any] = {}
     for name, rows in (("false_accepts", ~labels), ("false_rejects", labels)):
         errors, count = wrong[rows], int(rows.sum())
@@ -182,7 +210,7 @@ def error_rates(calibration: Calibration, trials: Trials) -> dict[str, Any]:
         rates[name] = {"rate": float(errors.mean()), "interval": interval, "trials": count}
     return {
         "speakers": len(np.unique(trials.claimed)),
-        "eer": equal_error_rate(llrs, labels),
+        "eer": equal_error_rate(calibration.to_llr(assessment.score), labels),
         "threshold": calibration.threshold,
         "false_accept_rate": calibration.false_accept_rate,
         **rates,
@@ -191,8 +219,11 @@ def error_rates(calibration: Calibration, trials: Trials) -> dict[str, Any]:
 
 def fit_limits(calibration: Calibration, trials: Trials) -> Calibration:
     """Refuse tests that are noisier or more damaged than nearly all that were tried."""
-    test, limits = trials.comparison.test, {}
+    limits = {}
     for name, (best, usable) in LIMITED.items():
-        worst = float(np.quantile(getattr(test, name), UNSEEN if best > usable else 1 - UNSEEN))
-        limits[name] = (min(worst, usable), best) if best > usable else (best, max(worst, usable))
+        values = getattr(trials.comparison.test, name)
+        if best > usable:
+            limits[name] = min(float(np.quantile(values, UNSEEN)), usable), best
+        else:
+            limits[name] = best, max(float(np.quantile(values, 1 - UNSEEN)), usable)
     return replace(calibration, limits=limits)

@@ -31,4 +31,5 @@ def join_system(old: Calibration, name: str, trials: Trials) -> Calibration:
         targets, impostors = scores[trials.labels], scores[~trials.labels]
         return float((targets.mean() - impostors.mean()) / impostors.std())
 
-    return max((_with_share(old, name, share, trials[~trials.labels]) for share in SHARES), key=separation)
+    nontargets = trials[~trials.labels]
+    return max((_with_share(old, name, share, nontargets) for share in SHARES), key=separation)

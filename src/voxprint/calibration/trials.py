@@ -20,42 +20,46 @@ class Trials:
     comparison: Comparison
     claimed: Ints  # the person enrolled
     actual: Ints  # the person speaking
-    nearness: Ints  # 1 where no other speaker's sounds are more like the claimed one's, and so on
+    nearness: Ints  # the speaker's rank in likeness of UBM occupancy to the claimed one; 1 is nearest
     condition: Ints  # a number for the kind of degradation, if both sides have the very same; else 0
     apart: Bools  # whether the two sides are from different sessions
 
     @classmethod
-    def of(cls, comparison: Comparison, claimed: Ints, *labels: Any) -> "Trials":
-        """One test's trials. A number, among the `labels` or the test's measures, holds for them all."""
-        return cls._combine(
-            [cls(comparison, claimed, *labels)], lambda parts: np.broadcast_to(parts[0], len(claimed))
-        )
+    def of(cls, comparison: Comparison, claimed: Ints, *columns: Any) -> "Trials":
+        """One test's trials. A single number, in `columns` or the test's measures, is repeated for each."""
+        trials = cls(comparison, claimed, *columns)
+        return _map_columns([trials], lambda parts: np.broadcast_to(parts[0], len(claimed)))
 
-    @classmethod
-    def join(cls, parts: Sequence["Trials"]) -> "Trials":
-        return cls._combine(parts, np.concatenate)
-
-    @classmethod
-    def _combine(cls, parts: Sequence["Trials"], combine: Callable[[Any], Any]) -> "Trials":
-        def columns(rows: Sequence[Sequence[Any]]) -> Iterator[Any]:
-            return map(combine, zip(*rows, strict=True))
-
-        own = [part.comparison for part in parts]
-        comparison = Comparison(
-            {name: combine([each.scores[name] for each in own]) for name in own[0].scores},
-            combine([each.overlap for each in own]),
-            combine([each.control for each in own]),
-            Measures(*columns([each.enrolment for each in own])),
-            Measures(*columns([each.test for each in own])),
-        )
-        return cls(comparison, *columns([list(vars(part).values())[1:] for part in parts]))
+    @staticmethod
+    def join(parts: Sequence["Trials"]) -> "Trials":
+        return _map_columns(parts, np.concatenate)
 
     def __getitem__(self, rows: Bools | Ints) -> "Trials":
-        return self._combine([self], lambda parts: parts[0][rows])
+        return _map_columns([self], lambda parts: parts[0][rows])
 
     @property
     def labels(self) -> Bools:
         return np.asarray(self.claimed == self.actual)
+
+
+def _map_columns(parts: Sequence[Trials], combine: Callable[[Sequence[Any]], Any]) -> Trials:
+    """Make each array by calling `combine` with that array of every part."""
+    comparisons = [part.comparison for part in parts]
+    comparison = Comparison(
+        {name: combine([each.scores[name] for each in comparisons]) for name in comparisons[0].scores},
+        combine([each.overlap for each in comparisons]),
+        combine([each.control for each in comparisons]),
+        Measures(*map(combine, zip(*(each.enrolment for each in comparisons), strict=True))),
+        Measures(*map(combine, zip(*(each.test for each in comparisons), strict=True))),
+    )
+    return Trials(
+        comparison,
+        combine([part.claimed for part in parts]),
+        combine([part.actual for part in parts]),
+        combine([part.nearness for part in parts]),
+        combine([part.condition for part in parts]),
+        combine([part.apart for part in parts]),
+    )
 
 
 def resampled(claimed: Ints, actual: Ints) -> Iterator[Floats]:

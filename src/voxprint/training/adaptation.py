@@ -15,17 +15,18 @@ from voxprint.jobs.workers import Progress
 from voxprint.model import Model
 from voxprint.model.file import Parameters
 from voxprint.recipe.reading import flatten
-from voxprint.training.network import NAMES, with_cohort, with_network
+from voxprint.recipe.settings import Normalisation
+from voxprint.training.network import NAMES, with_network, with_normalisation
 
 if TYPE_CHECKING:
     from voxprint.training.pipeline import Corpus
 
 
 def _add_network(model: Model, source: PathLike, overrides: Mapping[str, Any] | None) -> Model:
-    """The calibrations stay as they are, so the network has no say until something has weighed it."""
+    """The calibrations stay as they are, so the network has no weight in the fusion yet."""
     recipe, arrays = with_network(model.recipe, source, overrides)
     for band in recipe.bands:
-        recipe = with_cohort(recipe, NAMES[band], speakers=0)
+        recipe = with_normalisation(recipe, NAMES[band], Normalisation())  # it has no cohort yet
     arrays |= model.parameters.arrays | prefixed(voice.SECTION, model.parameters.voice_check)
     report = {key: value for key, value in model.report.items() if key != "bundled"}
     return Model(Parameters.of(recipe, arrays), model.calibrations, report)

@@ -7,28 +7,31 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from voxprint.arrays import Arrays, Floats, prefixed, section
+from voxprint.arrays import Arrays, Floats, Ints, prefixed, section
 from voxprint.backends.packing import stack_templates
 from voxprint.recipe import settings as recipe
 from voxprint.systems import System, VectorSystem, make_system
-from voxprint.training.embeddings import CorpusEmbeddings, Embedded
+from voxprint.training.embeddings import CorpusEmbeddings, Precomputed
 from voxprint.training.feature_set import LabelledEntry, originals
 from voxprint.training.segments import Segment, by_voice, one_version, spread, whole_voices
 
 COHORT_SECONDS = 40  # the most speech that a cohort speaker enrols with
+SHORTEST_COHORT_SEGMENT = 2  # seconds
+
+
+def _widened(array: np.ndarray, widths: Ints) -> np.ndarray:
+    return np.pad(array, [(0, 0), *((0, missing) for missing in widths - array.shape[1:])])
 
 
 def _join(old: Arrays, new: Arrays) -> Arrays:
     """Put `new` rows under `old` ones, widening either with zeros where their other axes differ."""
-
-    def joined(name: str) -> np.ndarray:
-        shape = np.maximum(old[name].shape, new[name].shape)
-        padding = [[(0, 0), *((0, n) for n in (shape - a.shape)[1:])] for a in (old[name], new[name])]
-        return np.concatenate(
-            [np.pad(a, pad) for a, pad in zip((old[name], new[name]), padding, strict=True)]
-        )
-
-    return {name: joined(name) for name in new} if old else new
+    if not old:
+        return new
+    joined = {}
+    for name, below in new.items():
+        widths = np.maximum(old[name].shape, below.shape)[1:]
+        joined[name] = np.concatenate([_widened(old[name], widths), _widened(below, widths)])
+    return joined
 
 
 class _Builder:
@@ -51,7 +54,7 @@ class _Builder:
     def system(self) -> System:
         """With all that has been added so far."""
         if self.embeddings:
-            return VectorSystem(self.settings, self.arrays, Embedded(self.settings, {}))
+            return VectorSystem(self.settings, self.arrays, Precomputed(self.settings, {}))
         return make_system(self.settings, self.arrays)
 
     def frames(self, segments: Iterable[Segment]) -> Iterator[Floats]:
@@ -73,34 +76,40 @@ class _Builder:
     def add_pool(self, name: str, entries: Sequence[LabelledEntry], count: int, parts: int = 1) -> None:
         segments = spread(entries, self.settings.impostors.seconds, count, self.rng)
         voices = [self.first_voice + segment.entry.voice for segment in segments]
-        speakers = np.repeat(voices, parts + 1 if parts > 1 else 1).astype(np.int32)  # a row a vector
+        vectors_each = parts + 1 if parts > 1 else 1  # the whole segment's, and each part's
+        speakers = np.repeat(voices, vectors_each).astype(np.int32)
         self.add(name, {"speakers": speakers, **self.system().pool(list(self.frames(segments)), parts)})
 
+    def _cohort_segments(self, voice: list[LabelledEntry]) -> list[Segment]:
+        """What one cohort speaker enrols with."""
+        chance = self.settings.normalisation.degraded
+        if chance > 0 and self.rng.random() < chance:
+            entries = one_version(voice, self.rng, degraded=1)
+        else:
+            entries = originals(voice) or voice
+        segments, seconds = [], 0.0
+        for index in self.rng.permutation(len(entries)):
+            if seconds < COHORT_SECONDS - SHORTEST_COHORT_SEGMENT:
+                segments.append(Segment(entries[index]).cut(COHORT_SECONDS - seconds, self.rng))
+                seconds += segments[-1].seconds
+        return segments
+
     def add_cohort(self, entries: Sequence[LabelledEntry]) -> None:
-        settings, system = self.settings.normalisation, self.system()
+        system = self.system()
         voices = by_voice(entry for entry in entries if entry.version.speed == 1)
-        # Speakers heard in many sessions make the steadiest cohort, but all kinds of speaker get a chance.
+        # Speakers with many sessions make the steadiest cohort, so they are likelier to be drawn.
         chances = np.array([len({entry.session for entry in own}) for own in voices]) ** 2
-        count, templates = min(len(voices), settings.cohort), []
+        count = min(len(voices), self.settings.normalisation.cohort)
+        templates = []
         for index in np.sort(self.rng.choice(len(voices), count, replace=False, p=chances / chances.sum())):
-            degraded = settings.degraded > 0 and self.rng.random() < settings.degraded
-            own = (
-                one_version(voices[index], self.rng, degraded=1)
-                if degraded
-                else originals(voices[index]) or voices[index]
-            )
-            segments, seconds = [], 0.0
-            for order in self.rng.permutation(len(own)):
-                if seconds < COHORT_SECONDS - 2:
-                    segments.append(Segment(own[order]).cut(COHORT_SECONDS - seconds, self.rng))
-                    seconds += segments[-1].seconds
-            speech = system.speech(list(self.frames(segments)))
-            templates.append(system.template(speech, bits=8, leave_out=self.first_voice + own[0].voice))
+            speech = system.speech(list(self.frames(self._cohort_segments(voices[index]))))
+            leave_out = self.first_voice + voices[index][0].voice
+            templates.append(system.template(speech, bits=8, leave_out=leave_out))
         stack = stack_templates(templates)
-        # Only the arrays that voiceprints also keep coarsely are halved in size.
-        self.add(
-            "cohort", {k: a if templates[0][k].bits == 32 else a.astype(np.float16) for k, a in stack.items()}
-        )
+        for name, packed in templates[0].items():
+            if packed.bits < 32:  # it is quantised already, so half precision loses nothing that matters
+                stack[name] = stack[name].astype(np.float16)
+        self.add("cohort", stack)
 
 
 def add_background(
@@ -120,17 +129,20 @@ def add_background(
     entries = [entry for entry in entries if not entry.version.for_trials]
     if embeddings:
         entries = [entry for entry in entries if entry in embeddings.rows]
-    builder, norm = _Builder(settings, index, arrays, seed, embeddings), settings.normalisation
-    backend, entries = builder.system().backend, entries if settings.augmented else originals(entries)
+    if not settings.augmented:
+        entries = originals(entries)
+    builder = _Builder(settings, index, arrays, seed, embeddings)
+    backend, norm = builder.system().backend, settings.normalisation
     builder.add_backend(entries, again=again)
     if norm.kind in ("z", "s") and not backend.symmetric:
-        apart = {entry.person for entry in entries}
+        pool = originals(entries)
         if backend.discriminative:
-            # An SVM has pushed its own impostors down, so their scores would say nothing of strangers'.
-            apart = set(builder.rng.permutation(sorted(apart))[: min(norm.cohort, len(apart) // 3)].tolist())
-        builder.add_pool("z", [entry for entry in originals(entries) if entry.person in apart], norm.cohort)
-        if backend.discriminative:
+            # An SVM has pushed its own impostors down, so Z-norm needs other people than those.
+            people = builder.rng.permutation(sorted({entry.person for entry in entries}))
+            apart = set(people[: min(norm.cohort, len(people) // 3)].tolist())
+            pool = [entry for entry in pool if entry.person in apart]
             entries = [entry for entry in entries if entry.person not in apart]
+        builder.add_pool("z", pool, norm.cohort)
     if backend.discriminative:
         parts = settings.partition.parts if settings.partition.background else 1
         builder.add_pool("impostors", entries, settings.impostors.count, parts)

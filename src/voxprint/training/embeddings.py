@@ -30,19 +30,19 @@ class CorpusEmbeddings(NamedTuple):
         return rows[slice(*rows_between(len(rows), segment.start, segment.end))]
 
 
-class Embedded(Embedding):
+class Precomputed(Embedding):
     """Stands in for the network, and takes rows of `CorpusEmbeddings` in place of frames."""
 
     def statistics(self, frames: Floats) -> Floats:
         return np.asarray(frames.sum(axis=0))
 
 
-def _affordable(entries: Sequence[LabelledEntry], settings: System, seed: int) -> list[LabelledEntry]:
+def _sample(entries: Sequence[LabelledEntry], settings: System, seed: int) -> list[LabelledEntry]:
     """About `nap.max_vectors` segments' worth. Voices take turns, and each starts with an original."""
-    rng, turns = np.random.default_rng(seed), []
-    voices = by_voice(
-        e for e in (entries if settings.augmented else originals(entries)) if not e.version.for_trials
-    )
+    rng = np.random.default_rng(seed)
+    usable = entries if settings.augmented else originals(entries)
+    voices = by_voice(entry for entry in usable if not entry.version.for_trials)
+    turns = []  # each entry, after the number of segments that its voice had before it, and its own number
     # With too many voices, none would get the several segments that show how it varies.
     for index in rng.permutation(len(voices))[: max(1, settings.nap.max_vectors // 5)]:
         own = [voices[index][order] for order in rng.permutation(len(voices[index]))]
@@ -93,7 +93,8 @@ def embed_corpus(
     """For a band's `index`th system. `arrays` has the network."""
     network = digest("network", hashlib.sha256(arrays[NETWORK].data).hexdigest())
     cache.remember(network, lambda: {NETWORK: arrays[NETWORK]})
-    entries, tasks = _affordable(feature_set.of_band(settings.band), settings, seed), []
+    entries = _sample(feature_set.of_band(settings.band), settings, seed)
+    tasks = []
     for start in range(0, len(entries), TASK_ENTRIES):
         own = entries[start : start + TASK_ENTRIES]
         places = [(entry.recording, entry.version) for entry in own]

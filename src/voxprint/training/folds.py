@@ -18,24 +18,28 @@ from voxprint.systems.band import Band, BandPrint
 from voxprint.training.background import add_background
 from voxprint.training.embeddings import CorpusEmbeddings, embed_corpus
 from voxprint.training.feature_set import FeatureSet, LabelledEntry
-from voxprint.training.requirements import checked_trials
+from voxprint.training.requirements import calibration_trials
 from voxprint.training.trials import Pair, enroll_pairs, plan, try_pairs
 
 TASK_ENROLMENTS = 25
-FEW_SPEAKERS = 60  # fewer are dealt into folds several times, so that more pairs of them meet
+FEW_SPEAKERS = 60  # with fewer, cross-validation is repeated, so that more pairs of them meet
+MOST_REPEATS = 4
 
 
-def fold_speakers(entries: Sequence[LabelledEntry], recipe: Recipe) -> list[set[int]]:
+def fold_speakers(entries: Sequence[LabelledEntry], recipe: Recipe) -> list[frozenset[int]]:
     """Groups of people to hold out together."""
     recordings: dict[int, set[int]] = {}
     for entry in entries:
         recordings.setdefault(entry.person, set()).add(entry.recording)
-    rng, folds, groups = np.random.default_rng(recipe.seed), recipe.calibration.folds, []
-    for _ in range(int(np.clip(FEW_SPEAKERS // len(recordings), 1, 4))):
+    rng = np.random.default_rng(recipe.seed)
+    folds = recipe.calibration.folds
+    repeats = int(np.clip(FEW_SPEAKERS // len(recordings), 1, MOST_REPEATS))
+    groups = []
+    for _ in range(repeats):
         chosen = rng.permutation(list(recordings))[: recipe.calibration.max_speakers].tolist()
-        # Dealt by their number of recordings, people of one source spread evenly over the folds.
+        # People from one source have like numbers of recordings, so this stratifies the folds by source.
         chosen.sort(key=lambda person: len(recordings[person]))
-        groups += [set(chosen[fold::folds]) for fold in range(folds)]
+        groups += [frozenset(chosen[fold::folds]) for fold in range(folds)]
     return groups
 
 
@@ -43,61 +47,63 @@ class _Fold(NamedTuple):
     """A band that is fitted without some people, or with all. Its arrays are in the cache."""
 
     band: str
-    recipe_json: bytes  # which can be hashed
+    recipe_json: bytes  # a Recipe cannot be hashed
     cache: Cache
     key: str
     number: int
+    held: frozenset[int]  # the people who are held out
 
-
-def _band_of(fold: _Fold, arrays: Arrays) -> Band:
-    return Band(msgspec.json.decode(fold.recipe_json, type=Recipe), fold.band, arrays)
+    @property
+    def recipe(self) -> Recipe:
+        return msgspec.json.decode(self.recipe_json, type=Recipe)
 
 
 @lru_cache(maxsize=1)
 def _band(fold: _Fold) -> Band:
-    return _band_of(fold, fold.cache.fetch(fold.key))
+    return Band(fold.recipe, fold.band, fold.cache.fetch(fold.key))
+
+
+def _training_entries(fold: _Fold, entries: list[LabelledEntry]) -> list[LabelledEntry]:
+    """A fold also holds out some kinds of degradation, so that its trials meet unseen ones."""
+    if not fold.held:
+        return entries
+    folds = fold.recipe.calibration.folds
+
+    def held_out(entry: LabelledEntry) -> bool:
+        kind = entry.version.condition
+        return entry.person in fold.held or (kind > 0 and kind % folds == fold.number % folds)
+
+    return [entry for entry in entries if not held_out(entry)]
 
 
 def _fit(
     fold: _Fold,
     start: Arrays,
     entries: list[LabelledEntry],
-    held: set[int],
     again: bool,
     embeddings: dict[str, CorpusEmbeddings],
 ) -> list[Pair]:
-    """Put the fold's arrays in the cache, and plan the trials of the people `held` out."""
-    recipe = msgspec.json.decode(fold.recipe_json, type=Recipe)
+    """Put the fold's arrays in the cache, and plan the trials of the people who are held out."""
+    recipe = fold.recipe
 
     def run() -> Arrays:
-        arrays, rest = dict(start), [entry for entry in entries if entry.person not in held]
-        if held:
-            # Each fold also goes without some kinds of degradation, so that its trials meet unseen ones.
-            folds, conditions = recipe.calibration.folds, [entry.version.condition for entry in rest]
-            rest = [
-                e
-                for e, kind in zip(rest, conditions, strict=True)
-                if not kind or kind % folds != fold.number % folds
-            ]
+        arrays = dict(start)
+        training = _training_entries(fold, entries)
         for index, (name, settings) in enumerate(recipe.of_band(fold.band).items()):
             old = section(start, name)  # empty for a network that has just been added
+            extend = again and bool(old)
             own = add_background(
-                settings,
-                index,
-                old,
-                rest,
-                recipe.seed,
-                again=again and bool(old),
-                embeddings=embeddings.get(name),
+                settings, index, old, training, recipe.seed, again=extend, embeddings=embeddings.get(name)
             )
             arrays |= prefixed(name, own)
         return arrays
 
     arrays = fold.cache.remember(fold.key, run)
-    if not held:
+    if not fold.held:
         return []
-    tried, count = [entry for entry in entries if entry.person in held], recipe.calibration.enrolments
-    return plan(_band_of(fold, arrays), tried, count // recipe.calibration.folds, min(held))
+    tried = [entry for entry in entries if entry.person in fold.held]
+    enrolments = recipe.calibration.enrolments // recipe.calibration.folds
+    return plan(Band(recipe, fold.band, arrays), tried, enrolments, seed=min(fold.held))
 
 
 def _enroll(fold: _Fold, pairs: Sequence[Pair], start: int) -> bytes:
@@ -146,7 +152,8 @@ def fit_bands(
 
     `again` says that `start` is a finished model's.
     """
-    tasks, key = [], digest(feature_set.key, Parameters("", start).identity, recipe.seed)
+    key = digest(feature_set.key, Parameters("", start).identity, recipe.seed)
+    tasks = []
     for band in bands:
         entries, systems = feature_set.of_band(band), recipe.of_band(band)
         own = {name: array for name, array in start.items() if name.split("/")[0] in (*systems, NETWORK)}
@@ -155,27 +162,19 @@ def fit_bands(
             for index, (name, system) in enumerate(systems.items())
             if system.is_network
         }
-        for number, held in enumerate([set[int](), *(fold_speakers(entries, recipe) if hold_out else [])]):
-            name = digest(
-                "fold", key, systems, sorted(held), (held and (number, recipe.calibration.folds)) or None
-            )
-            tasks.append(
-                (
-                    _Fold(band, msgspec.json.encode(recipe), cache, name, number),
-                    own,
-                    entries,
-                    held,
-                    again,
-                    embeddings,
-                )
-            )
+        groups = fold_speakers(entries, recipe) if hold_out else []
+        for number, held in enumerate([frozenset[int](), *groups]):
+            held_kinds = (number, recipe.calibration.folds) if held else None
+            fold_key = digest("fold", key, systems, sorted(held), held_kinds)
+            fold = _Fold(band, msgspec.json.encode(recipe), cache, fold_key, number, held)
+            tasks.append((fold, own, entries, again, embeddings))
     arrays, plans = dict(start), {}
-    for (fold, _, _, held, *_), pairs in zip(tasks, workers.map(_fit, tasks, "Classifiers"), strict=True):
-        if held:
+    for (fold, *_), pairs in zip(tasks, workers.map(_fit, tasks, "Classifiers"), strict=True):
+        if fold.held:
             plans[fold] = pairs
         else:
             arrays |= cache.fetch(fold.key)
     if not hold_out:
         return arrays, {}
     parts = _held_out_trials(plans, workers)
-    return arrays, {band: checked_trials([part for own, part in parts if own == band]) for band in bands}
+    return arrays, {band: calibration_trials([part for own, part in parts if own == band]) for band in bands}

@@ -19,7 +19,7 @@ from voxprint.recipe.settings import BAND_RATES, Classifier, Features, Nap, Norm
 NAMES = {NARROW: "network", WIDE: "wide-network"}
 _PREFIXES = tuple(f"{name}." for name in NAMES.values())
 S_NORM = Normalisation(kind="s", cohort=400, top=60)
-COHORT_SPEAKERS = 100  # a smaller cohort makes a network's scores worse
+COHORT_SPEAKERS = 100
 SHARE = 0.6  # of the fusion, before any trials have weighed it
 
 
@@ -49,7 +49,8 @@ def with_network(
         raise RecipeError(f"recipe {recipe.name}: has a network already. Start from one that has none.")
     network = Network(read_network(source), os.fspath(source))
     fbank = network.fbank(recipe.network.fbank)
-    dimensions, systems = network.dimensions(fbank), dict(recipe.systems)
+    dimensions = network.dimensions(fbank)
+    systems = dict(recipe.systems)
     for band in recipe.bands:
         features = Features(rate=BAND_RATES[band], speech_range_db=40, speech_margin=0.15, fbank=fbank)
         systems[NAMES[band]] = _system(recipe, band, features, dimensions)
@@ -61,11 +62,9 @@ def with_network(
     return recipe, {NETWORK: np.frombuffer(network.content, np.uint8)}
 
 
-def with_cohort(recipe: Recipe, name: str, speakers: int) -> Recipe:
-    """The network's system `name` keeps its score normalisation only if so many `speakers` can support it."""
-    if speakers >= COHORT_SPEAKERS:
-        return recipe
-    return with_normalisation(recipe, name, Normalisation())
+def supports_cohort(speakers: int) -> bool:
+    """A smaller cohort makes a network's scores worse than none does."""
+    return speakers >= COHORT_SPEAKERS
 
 
 def with_normalisation(recipe: Recipe, name: str, normalisation: Normalisation) -> Recipe:

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from voxprint.arrays import Arrays, prefixed
 from voxprint.calibration.calibration import Calibration
-from voxprint.calibration.fitting import error_rates, fit_calibration, fit_limits, telling
+from voxprint.calibration.fitting import error_rates, fit_calibration, fit_limits
 from voxprint.calibration.thresholds import choose_threshold
+from voxprint.calibration.trials import Trials
 from voxprint.corpus import Recording, read_corpus
 from voxprint.errors import TrainingError
 from voxprint.features import voice
@@ -26,9 +27,10 @@ from voxprint.model.file import Parameters
 from voxprint.recipe import NARROW, WIDE, Recipe
 from voxprint.recipe.kinds import extractor_class
 from voxprint.recipe.reading import read_recipe
+from voxprint.recipe.settings import Normalisation
 from voxprint.training.feature_set import FeatureSet, extract, originals
 from voxprint.training.folds import fit_bands
-from voxprint.training.network import with_cohort, with_network
+from voxprint.training.network import supports_cohort, with_network, with_normalisation
 from voxprint.training.requirements import check_listed_speakers, shortfall, speakers_needed
 from voxprint.training.ubm import train_ubm
 
@@ -74,13 +76,30 @@ def _fit_extractors(recipe: Recipe, feature_set: FeatureSet, cache: Cache, worke
     return arrays
 
 
-def _only(feature_set: FeatureSet, recordings: set[int], recipe: Recipe) -> FeatureSet:
+def _background_only(feature_set: FeatureSet, recordings: set[int], recipe: Recipe) -> FeatureSet:
     entries = [entry for entry in feature_set.entries if entry.recording in recordings]
     for band in recipe.bands:
         found = len({entry.person for entry in entries if entry.band == band})
         if found < (needed := speakers_needed(recipe, band)):
             raise TrainingError(f"its background has {found} usable speakers of {needed}. Widen it.")
     return dataclasses.replace(feature_set, entries=entries, key=digest(feature_set.key, sorted(recordings)))
+
+
+def _supported_recipe(recipe: Recipe, feature_set: FeatureSet) -> Recipe:
+    """Without the optional parts that the corpus is too narrow-band or too small for."""
+    if recipe.bands == [NARROW, WIDE] and shortfall(recipe, WIDE, feature_set.of_band(WIDE)):
+        recipe = replace(recipe, systems=recipe.of_band(NARROW))
+    for name, system in recipe.systems.items():
+        if system.is_network and not supports_cohort(feature_set.speakers(system.band)):
+            recipe = with_normalisation(recipe, name, Normalisation())
+    return recipe
+
+
+def _calibrate(start: Calibration, trials: Trials, recipe: Recipe, band: str) -> Calibration:
+    settings = recipe.calibration
+    margin = settings.wide_margin if band == WIDE else settings.narrow_margin
+    fitted = fit_limits(fit_calibration(start, trials), trials)
+    return choose_threshold(fitted, trials, settings.false_accept_rate, margin)
 
 
 def fit_model(
@@ -93,31 +112,27 @@ def fit_model(
     background: Collection[str] | None = None,
     network: Arrays | None = None,
 ) -> Model:
-    """The one trainer. A model that is not `calibrated` gives raw scores, and accepts nobody.
+    """Train with an open cache and workers.
 
+    A model that is not `calibrated` gives raw scores, and accepts nobody.
     With `background`, only those speakers make the back ends. All of them still make the UBMs.
     `network` is the array that the recipe's onnx systems need.
     """
     check_listed_speakers(corpus, speakers_needed(recipe, recipe.bands[0]), f"recipe {recipe.name}")
     voice_check = voice.bundled_weights()
     feature_set = extract(corpus, FeaturePipeline(recipe, voice_check), cache, workers)
-    if recipe.bands == [NARROW, WIDE] and shortfall(recipe, WIDE, feature_set.of_band(WIDE)):
-        recipe = replace(recipe, systems=recipe.of_band(NARROW))  # a telephone corpus makes a telephone model
-    for name, system in recipe.systems.items():
-        if system.is_network:
-            recipe = with_cohort(recipe, name, feature_set.speakers(system.band))
-    arrays, chosen = _fit_extractors(recipe, feature_set, cache, workers) | (network or {}), feature_set
+    recipe = _supported_recipe(recipe, feature_set)
+    arrays = _fit_extractors(recipe, feature_set, cache, workers) | (network or {})
+    chosen = feature_set
     if background is not None:
-        chosen = _only(
-            feature_set, {n for n, each in enumerate(corpus) if each.speaker in background}, recipe
-        )
+        recordings = {number for number, each in enumerate(corpus) if each.speaker in background}
+        chosen = _background_only(feature_set, recordings, recipe)
     arrays, trials = fit_bands(recipe, arrays, chosen, recipe.bands, cache, workers, hold_out=calibrated)
-    calibrations, held_out = {band: Calibration.identity(recipe.of_band(band)) for band in recipe.bands}, {}
+
+    calibrations = {band: Calibration.identity(recipe.of_band(band)) for band in recipe.bands}
+    held_out = {}
     for band, own in trials.items():
-        own = telling(own)
-        fitted = fit_limits(fit_calibration(calibrations[band], own), own)
-        margin = recipe.calibration.wide_margin if band == WIDE else recipe.calibration.narrow_margin
-        calibrations[band] = choose_threshold(fitted, own, recipe.calibration.false_accept_rate, margin)
+        calibrations[band] = _calibrate(calibrations[band], own, recipe, band)
         held_out[band] = error_rates(calibrations[band], own)
     # The model names the noise folder, but not where it was on this machine.
     recipe = replace(recipe, augment=replace(recipe.augment, noises=Path(recipe.augment.noises).name))

@@ -3,24 +3,35 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
+from voxprint.calibration.fitting import across_sessions
 from voxprint.calibration.trials import Trials
 from voxprint.corpus import Recording
 from voxprint.errors import TrainingError
 from voxprint.recipe import WIDE, Recipe
 from voxprint.recipe.kinds import extractor_class
+from voxprint.recipe.settings import System
 from voxprint.training.feature_set import LabelledEntry, originals
 
 FRAMES_PER_GAUSSIAN = 40
+FEWEST_WITH_TARGETS = 5  # speakers
+
+
+def _background_needed(system: System) -> int:
+    """Speakers for the impostors and the cohort."""
+    if system.normalisation.kind == "none":
+        return 6
+    if system.normalisation.kind in ("z", "s") and system.classifier.svm:
+        return 24  # a third of them are kept from the SVM, for Z-norm
+    return 10
 
 
 def speakers_needed(recipe: Recipe, band: str) -> int:
-    """Three held out in each fold, and enough left over for impostors and a cohort."""
-    needs = []
-    for system in recipe.of_band(band).values():
-        kind = system.normalisation.kind
-        needs.append(24 if kind in ("z", "s") and system.classifier.svm else 6 if kind == "none" else 10)
+    """Three held out in each fold, and enough left over for the background."""
+    background = max(map(_background_needed, recipe.of_band(band).values()))
     folds = recipe.calibration.folds
-    return max(3 * folds, math.ceil(max(needs) * folds / (folds - 1)))
+    return max(3 * folds, math.ceil(background * folds / (folds - 1)))
 
 
 def check_listed_speakers(corpus: Sequence[Recording], needed: int, purpose: str) -> None:
@@ -51,11 +62,14 @@ def shortfall(recipe: Recipe, band: str, entries: Sequence[LabelledEntry]) -> st
     return None
 
 
-def checked_trials(parts: Sequence[Trials]) -> Trials:
-    trials = Trials.join(parts) if parts else None
-    if trials is None or len(set(trials.claimed[trials.labels].tolist())) < 5 or trials.labels.all():
-        raise TrainingError(
-            "Too few speakers have both something to enrol and something to test. "
-            "Give each at least two recordings, or one with over 3 s of speech."
-        )
-    return trials
+def calibration_trials(parts: Sequence[Trials]) -> Trials:
+    """Those of all the parts that a calibration should be fitted on."""
+    if parts:
+        trials = Trials.join(parts)
+        with_targets = len(np.unique(trials.claimed[trials.labels]))
+        if with_targets >= FEWEST_WITH_TARGETS and not trials.labels.all():
+            return across_sessions(trials)
+    raise TrainingError(
+        "Too few speakers have both something to enrol and something to test. "
+        "Give each at least two recordings, or one with over 3 s of speech."
+    )

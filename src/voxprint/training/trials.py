@@ -5,15 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxprint.arrays import Floats, Ints
 from voxprint.calibration.trials import Trials
 from voxprint.systems.band import Band, BandPrint
 from voxprint.training.feature_set import LabelledEntry
 from voxprint.training.segments import Segment, by_voice, one_version
 
-ENROL_SECONDS, TEST_SECONDS = (2, 60), (1.2, 20)
-SHORTEST_SECONDS, PHRASE_SECONDS = 1.0, 6.6
+ENROL_SECONDS = (2, 60)  # lengths are drawn log-uniformly between these
+TEST_SECONDS = (1.2, 20)
+SHORTEST_SECONDS = 1.0
+PHRASE_SECONDS = 6.6  # a longer recording is not taken for one phrase
+MOST_ENROLMENTS = 30  # of one speaker
+TESTS_EACH = 2  # for each enrolment
 DEGRADED = 0.55  # of the enrolments, where there are augmented copies
-MOST_COMPARED = 20
+MOST_COMPARED = 20  # recordings, in the search for a repeated phrase
 HARD_IMPOSTORS = 40  # other speakers tried against each speaker
 MOST_UNSHARED = 40  # of a test's impostor trials, those with no degradation in common
 
@@ -31,11 +36,9 @@ def _sides(entries: Sequence[LabelledEntry], rng: np.random.Generator) -> tuple[
         values = sorted({getattr(entry, label) for entry in entries})
         if len(values) > 1:
             tested = set(rng.permutation(values)[: max(1, len(values) // 3)].tolist())
-            one, other = (
-                [Segment(e) for e in entries if (getattr(e, label) in tested) == side]
-                for side in (False, True)
-            )
-            return one, other
+            enrol_side = [Segment(entry) for entry in entries if getattr(entry, label) not in tested]
+            test_side = [Segment(entry) for entry in entries if getattr(entry, label) in tested]
+            return enrol_side, test_side
     if entries[0].seconds < 3 * SHORTEST_SECONDS:
         return [], []
     return [Segment(entry, 0, 0.6) for entry in entries], [Segment(entry, 0.6, 1) for entry in entries]
@@ -59,30 +62,51 @@ def _seconds(bounds: tuple[float, float], rng: np.random.Generator) -> float:
     return float(np.exp(rng.uniform(*np.log(bounds))))
 
 
+def _enrolment(band: Band, side: Sequence[Segment], rng: np.random.Generator) -> list[Segment]:
+    wanted = _seconds(ENROL_SECONDS, rng)
+    segments = []
+    for segment in _alike_first(band, _version(side, rng)):
+        if wanted >= SHORTEST_SECONDS:
+            segments.append(segment.cut(wanted, rng))
+            wanted -= segments[-1].seconds
+    return segments
+
+
+def _test(side: Sequence[Segment], rng: np.random.Generator) -> Segment:
+    return _version(side, rng)[0].cut(_seconds(TEST_SECONDS, rng), rng)
+
+
 def plan(band: Band, entries: Sequence[LabelledEntry], enrolments: int, seed: int) -> list[Pair]:
-    """About `enrolments` pairs of an enrolment and its speaker's tests. Richer speakers get more."""
+    """About `enrolments` pairs of an enrolment and its speaker's tests. More sessions earn more pairs."""
     tried = (e for e in entries if e.version.speed == 1 and (e.version.for_trials or not e.version.condition))
-    people, rng = by_voice(tried), np.random.default_rng(seed)
+    people = by_voice(tried)
     sessions = np.array([min(len({entry.session for entry in own}), 3) for own in people], float)
+    rng = np.random.default_rng(seed)
     pairs = []
     for own, share in zip(people, sessions**2 / (sessions**2).sum(), strict=True):
-        for _ in range(int(np.clip(round(enrolments * share), 1, 30))):
+        for _ in range(int(np.clip(round(enrolments * share), 1, MOST_ENROLMENTS))):
             enrol_side, test_side = _sides(own, rng)
-            if not enrol_side:
-                continue
-            wanted, enrolment = _seconds(ENROL_SECONDS, rng), list[Segment]()
-            for segment in _alike_first(band, _version(enrol_side, rng)):
-                if wanted >= SHORTEST_SECONDS:
-                    enrolment.append(segment.cut(wanted, rng))
-                    wanted -= enrolment[-1].seconds
-            tests = [_version(test_side, rng)[0].cut(_seconds(TEST_SECONDS, rng), rng) for _ in range(2)]
-            pairs.append(Pair(enrolment, tests))
+            if enrol_side:
+                enrolment = _enrolment(band, enrol_side, rng)
+                pairs.append(Pair(enrolment, [_test(test_side, rng) for _ in range(TESTS_EACH)]))
     return pairs
 
 
 def enroll_pairs(band: Band, pairs: Sequence[Pair]) -> list[BandPrint]:
     speech = ([segment.features(band.features) for segment in pair.enrolment] for pair in pairs)
     return [band.enroll(utterances, repetition=True)[0] for utterances in speech]
+
+
+def _nearness(occupancy: Floats, owners: Ints) -> Ints:
+    """Each person's ranking of all of them by UBM occupancy, with themselves at 0; (people, people).
+
+    People of one sex, language and equipment occupy the same Gaussians. They are the impostors that matter.
+    """
+    people = owners.max() + 1
+    means = np.stack([occupancy[owners == person].mean(axis=0) for person in range(people)])
+    means /= np.linalg.norm(means, axis=1, keepdims=True) + 1e-9
+    likeness = means @ means.T + 2 * np.eye(people)
+    return np.argsort(np.argsort(-likeness, axis=1), axis=1)
 
 
 def try_pairs(
@@ -98,14 +122,12 @@ def try_pairs(
     kinds, settings = np.array([(entry.version.condition, entry.version.setting) for entry in firsts]).T
     stack = band.stack(prints)
 
-    # People of one sex, language and equipment use the same sounds. They are the impostors that matter.
-    sounds = np.stack([stack.occupancy[owners == person].mean(axis=0) for person in range(len(people))])
-    sounds /= np.linalg.norm(sounds, axis=1, keepdims=True) + 1e-9
-    nearness = np.argsort(np.argsort(-(sounds @ sounds.T + 2 * np.eye(len(people))), axis=1), axis=1)
+    nearness = _nearness(stack.occupancy, owners)
 
     parts = []
     for number, pair in list(enumerate(pairs))[chosen]:
-        near, rng = nearness[owners, owners[number]], np.random.default_rng(number)
+        near = nearness[owners, owners[number]]
+        rng = np.random.default_rng(number)
         # The speaker's other enrolments may hold this very test, so they are not tried.
         strangers = np.flatnonzero((near > 0) & (near <= hard_impostors))
         for test in pair.tests:

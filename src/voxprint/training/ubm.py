@@ -1,5 +1,6 @@
 """EM over a sample of the corpus's frames. Workers hold the frames and return statistics."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 from operator import add
@@ -17,6 +18,7 @@ from voxprint.training.feature_set import LabelledEntry, originals
 from voxprint.training.segments import Segment
 
 TASK_FRAMES = 100_000
+LONGEST_STEP = 16  # frames. Of a huge corpus, some entries are skipped, rather than read for a frame or two.
 
 
 def _sample(
@@ -56,10 +58,12 @@ def train_ubm(
 
     def run() -> Arrays:
         frames = sum(entry.spans[system][1] - entry.spans[system][0] for entry in entries)
-        step = -(-frames // settings.ubm.max_frames)
-        # Of a huge corpus, read only some entries rather than a frame or two of each.
-        chosen, step = entries[:: -(-step // 16)], -(-step // -(-step // 16))
-        count = min(len(chosen), 2 * -(-min(frames, settings.ubm.max_frames) // (2 * TASK_FRAMES)))
+        thinning = math.ceil(frames / settings.ubm.max_frames)
+        entry_step = math.ceil(thinning / LONGEST_STEP)
+        step = math.ceil(thinning / entry_step)
+        chosen = entries[::entry_step]
+        # An even number of tasks, so that two cores share them equally.
+        count = min(len(chosen), 2 * math.ceil(min(frames, settings.ubm.max_frames) / (2 * TASK_FRAMES)))
         keys = [f"{key}-{index}" for index in range(count)]
         tasks = [(chosen[i::count], system, settings.features, step, cache, keys[i]) for i in range(count)]
         list(workers.map(_sample, tasks))

@@ -1,13 +1,14 @@
 """Calibration trials among speakers that a band has not learned from, on cuts of many lengths."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from voxprint.arrays import Floats, Ints
 from voxprint.calibration.trials import Trials
-from voxprint.systems.band import Band, BandPrint
+from voxprint.systems.band import Band, BandPrint, BandProbe
 from voxprint.training.feature_set import LabelledEntry
 from voxprint.training.segments import Segment, by_voice, one_version
 
@@ -19,6 +20,7 @@ MOST_ENROLMENTS = 30  # of one speaker
 TESTS_EACH = 2  # for each enrolment
 DEGRADED = 0.55  # of the enrolments, where there are augmented copies
 MOST_COMPARED = 20  # recordings, in the search for a repeated phrase
+RECENT_PROBES = 64  # are kept, as a small corpus has the same whole recordings drawn as tests many times
 HARD_IMPOSTORS = 40  # other speakers tried against each speaker
 MOST_UNSHARED = 40  # of a test's impostor trials, those with no degradation in common
 
@@ -49,12 +51,18 @@ def _version(side: Sequence[Segment], rng: np.random.Generator) -> list[Segment]
     return [Segment(entry, side[0].start, side[0].end) for entry in entries]
 
 
-def _alike_first(band: Band, segments: Sequence[Segment]) -> list[Segment]:
-    """Order short recordings by likeness to the first, so that enrolments repeat a phrase if they can."""
+def _alike_first(band: Band, segments: Sequence[Segment], known: dict[Segment, Floats]) -> list[Segment]:
+    """Order short recordings by likeness to the first, so that enrolments repeat a phrase if they can.
+
+    `known` collects the segments' directions, for the speaker's next enrolment.
+    """
     if len(segments) < 3 or segments[0].seconds > PHRASE_SECONDS or band.content is None:
         return list(segments)
-    frames = [band.content_frames(segment.features(band.features)) for segment in segments[:MOST_COMPARED]]
-    directions = band.content.directions(frames)
+    segments = segments[:MOST_COMPARED]
+    if new := [segment for segment in segments if segment not in known]:
+        frames = [band.content_frames(segment.features(band.features)) for segment in new]
+        known.update(zip(new, band.content.directions(frames), strict=True))
+    directions = np.stack([known[segment] for segment in segments])
     return [segments[index] for index in np.argsort(-(directions @ directions[0]))]
 
 
@@ -62,10 +70,12 @@ def _seconds(bounds: tuple[float, float], rng: np.random.Generator) -> float:
     return float(np.exp(rng.uniform(*np.log(bounds))))
 
 
-def _enrolment(band: Band, side: Sequence[Segment], rng: np.random.Generator) -> list[Segment]:
+def _enrolment(
+    band: Band, side: Sequence[Segment], directions: dict[Segment, Floats], rng: np.random.Generator
+) -> list[Segment]:
     wanted = _seconds(ENROL_SECONDS, rng)
     segments = []
-    for segment in _alike_first(band, _version(side, rng)):
+    for segment in _alike_first(band, _version(side, rng), directions):
         if wanted >= SHORTEST_SECONDS:
             segments.append(segment.cut(wanted, rng))
             wanted -= segments[-1].seconds
@@ -84,10 +94,11 @@ def plan(band: Band, entries: Sequence[LabelledEntry], enrolments: int, seed: in
     rng = np.random.default_rng(seed)
     pairs = []
     for own, share in zip(people, sessions**2 / (sessions**2).sum(), strict=True):
+        directions: dict[Segment, Floats] = {}
         for _ in range(int(np.clip(round(enrolments * share), 1, MOST_ENROLMENTS))):
             enrol_side, test_side = _sides(own, rng)
             if enrol_side:
-                enrolment = _enrolment(band, enrol_side, rng)
+                enrolment = _enrolment(band, enrol_side, directions, rng)
                 pairs.append(Pair(enrolment, [_test(test_side, rng) for _ in range(TESTS_EACH)]))
     return pairs
 
@@ -124,6 +135,10 @@ def try_pairs(
 
     nearness = _nearness(stack.occupancy, owners)
 
+    @lru_cache(maxsize=RECENT_PROBES)
+    def probe(test: Segment) -> BandProbe:
+        return band.probe(test.features(band.features))
+
     parts = []
     for number, pair in list(enumerate(pairs))[chosen]:
         near = nearness[owners, owners[number]]
@@ -135,7 +150,7 @@ def try_pairs(
             shared = kinds * ((kinds == entry.version.condition) & (settings == entry.version.setting))
             some = rng.permutation(strangers[shared[strangers] == 0])[:MOST_UNSHARED]
             rows = np.r_[number, strangers[shared[strangers] > 0], some]
-            comparison = band.compare(stack, band.probe(test.features(band.features)), band.systems, rows)
+            comparison = band.compare(stack, probe(test), band.systems, rows)
             apart = (rows != number) | all(each.entry.session != entry.session for each in pair.enrolment)
             parts.append(
                 Trials.of(comparison, people[owners[rows]], entry.person, near[rows], shared[rows], apart)

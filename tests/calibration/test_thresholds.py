@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 from voxprint import TrainingError
 from voxprint.calibration.calibration import Calibration
-from voxprint.calibration.fitting import across_sessions, fit_calibration, fit_line
+from voxprint.calibration.fitting import across_sessions, error_rates, fit_calibration, fit_line
 from voxprint.calibration.thresholds import choose_threshold, min_llr_threshold, model_threshold
 from voxprint.calibration.trials import Trials
 from voxprint.systems.band import Comparison
@@ -129,6 +129,13 @@ def test_a_shared_fault_lets_no_more_strangers_in_and_leaves_clean_ratios_alone(
     assert (unguarded[~trials.labels & (size > 3)] >= calibration.threshold).mean() > 0.2
     assert np.mean(np.isclose(calibration.llr(trials.comparison), unguarded)[size == 0]) > 0.99
     assert accepted[trials.labels & (size == 0)].mean() > 0.05  # not by refusing everyone
+
+
+@pytest.mark.parametrize("each", [1, 100])
+def test_more_trials_of_the_same_speakers_do_not_narrow_the_interval_of_no_errors(each):
+    rates = error_rates(replace(START, threshold=10.0), simulate(10, 0, gap=20.0, each=each))
+    assert rates["false_accepts"]["interval"] == pytest.approx([0, 3 / 90])
+    assert rates["false_rejects"]["interval"] == pytest.approx([0, 3 / 10])
 
 
 def test_labels_that_mean_nothing_are_refused():

@@ -202,12 +202,13 @@ def error_rates(calibration: Calibration, trials: Trials) -> dict[str, Any]:
     wrong = (calibration.to_llr(assessment.guarded) >= calibration.threshold) != labels
     rates: dict[str, Any] = {}
     for name, rows in (("false_accepts", ~labels), ("false_rejects", labels)):
-        errors, count = wrong[rows], int(rows.sum())
-        draws = resampled(trials.claimed[rows], trials.actual[rows])
+        own, errors = trials[rows], wrong[rows]
+        draws = resampled(own.claimed, own.actual)
         low, high = np.quantile([w[errors].sum() / w.sum() for w in draws], [0.025, 0.975])
-        # With no error seen, resampling shows none either; the rule of three bounds it.
-        interval = [float(low), float(max(high, min(1, 3 / count)))]
-        rates[name] = {"rate": float(errors.mean()), "interval": interval, "trials": count}
+        # With no error seen, resampling shows none either. The rule of three bounds the rate, but it
+        # counts independent events, and the trials of one pair of speakers are not.
+        interval = [float(low), float(max(high, min(1, 3 / own.speaker_pairs)))]
+        rates[name] = {"rate": float(errors.mean()), "interval": interval, "trials": len(errors)}
     return {
         "speakers": len(np.unique(trials.claimed)),
         "eer": equal_error_rate(calibration.to_llr(assessment.score), labels),

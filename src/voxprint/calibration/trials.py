@@ -41,6 +41,11 @@ class Trials:
     def labels(self) -> Bools:
         return np.asarray(self.claimed == self.actual)
 
+    @property
+    def speaker_pairs(self) -> int:
+        """How many distinct pairs of claimed and actual speaker the trials have."""
+        return len(np.unique(self.claimed * (self.actual.max() + 1) + self.actual))
+
 
 def _map_columns(parts: Sequence[Trials], combine: Callable[[Sequence[Any]], Any]) -> Trials:
     """Make each array by calling `combine` with that array of every part."""

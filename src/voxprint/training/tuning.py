@@ -65,7 +65,7 @@ def _check_support(rate: float, trials: Trials, recordings: int) -> None:
     """Many trials of one pair of speakers, or of one recording, are not as many independent ones."""
     speakers = len(np.unique(trials.claimed))
     impostors = min(int((~trials.labels).sum()), recordings * (speakers - 1))
-    pairs = len(np.unique(np.column_stack([trials.claimed, trials.actual])[~trials.labels], axis=0))
+    pairs = trials[~trials.labels].speaker_pairs
     if rate < (lowest := max(FEWEST_ERRORS / impostors, 0.5 / pairs)):
         raise TrainingError(
             f"{speakers} speakers and {recordings} recordings cannot show a false-accept rate of {rate:g}. "

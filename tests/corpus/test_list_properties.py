@@ -5,7 +5,17 @@ from hypothesis import strategies as st
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from voxprint.corpus import Trials, model_speakers, read_corpus, read_protocol, read_scores, write_scores
+from voxprint.corpus import (
+    Protocol,
+    Recording,
+    Trials,
+    model_speakers,
+    read_corpus,
+    read_protocol,
+    read_scores,
+    shared_speakers,
+    write_scores,
+)
 from voxprint.corpus.ids import canonical
 from voxprint.errors import VoxprintError
 
@@ -113,3 +123,27 @@ def test_speakers_are_scipys_connected_components(rows):
     graph = coo_array((np.ones(labels.sum()), (models[labels], tests[labels] + 12)), (24, 24))
     found = model_speakers(Trials(["m"] * 12, ["t"] * 12, models, tests, labels))
     assert np.concatenate(found).tolist() == connected_components(graph, directed=False)[1].tolist()
+
+
+stretches = st.lists(
+    st.tuples(st.sampled_from([None, 0, 1]), st.integers(0, 30), st.integers(1, 9)), min_size=1, max_size=8
+)
+
+
+@seeded
+@given(stretches, stretches)
+def test_shared_audio_is_a_common_second_of_a_common_channel(folder, trained, tested):
+    def recordings(prefix, parts):
+        return [
+            Recording("u", folder / "a.wav", f"{prefix}{n}", channel=channel, start=start, end=start + length)
+            for n, (channel, start, length) in enumerate(parts)
+        ]
+
+    def seconds(recording):
+        channels = (0, 1) if recording.channel is None else (recording.channel,)
+        return {(channel, second) for channel in channels for second in range(recording.start, recording.end)}
+
+    training, tests = recordings("train", trained), recordings("test", tested)
+    expected = [one.speaker for one in training if any(seconds(one) & seconds(other) for other in tests)]
+    protocol = Protocol(Trials([], [], np.empty(0, int), np.empty(0, int), None), [], tests)
+    assert shared_speakers(training, protocol) == expected

@@ -1,8 +1,9 @@
-"""Who is who: the speakers behind trials, and those that training has already heard."""
+"""The speakers behind a trial list, and those that it shares with a training corpus."""
 
 import math
-from collections.abc import Hashable, Iterable
-from itertools import chain
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -61,21 +62,16 @@ def shared_speakers(training: Iterable[Recording | str], protocol: Protocol) -> 
             names.add(model)
     names = {canonical(name) for name in names if name}
 
-    training = list(training)
-    files: dict[Hashable, list[Recording]] = {}
-    if not all(isinstance(item, str) for item in training):
-        for recording in chain(enrolments, protocol.tests):
-            files.setdefault(identity(recording.path), []).append(recording)
-
-    shared = set()
+    shared: set[str] = set()
+    others = []
     for item in training:
         speaker = item if isinstance(item, str) else item.speaker
         if canonical(speaker) in names:
             shared.add(speaker)
-        elif isinstance(item, Recording) and any(
-            _overlap(item, r) for r in files.get(identity(item.path), ())
-        ):
-            shared.add(speaker or item.id)
+        elif isinstance(item, Recording):
+            others.append(item)
+    if others:
+        shared.update(each.speaker or each.id for each in _overlapping(others, enrolments + protocol.tests))
     return sorted(shared)
 
 
@@ -87,7 +83,20 @@ def _folder_names(recordings: list[Recording]) -> set[str]:
     return upper | {name for name in lower if len(upper) == 1 or not name.isdigit()}
 
 
-def _overlap(one: Recording, other: Recording) -> bool:
-    if None not in (one.channel, other.channel) and one.channel != other.channel:
-        return False
-    return max(one.start or 0, other.start or 0) < min(one.end or math.inf, other.end or math.inf)
+def _overlapping(recordings: list[Recording], tested: list[Recording]) -> Iterator[Recording]:
+    """Those of `recordings` that share some audio with a `tested` one."""
+    files: dict[Hashable, dict[int | None, list[tuple[float, float]]]] = {}  # stretches by file and channel
+    for each in tested:
+        stretches = files.setdefault(identity(each.path), {}).setdefault(each.channel, [])
+        stretches.append((each.start or 0, each.end or math.inf))
+    # Sorted, and each extended to the latest end so far, they answer for a recording in one bisection.
+    for channels in files.values():
+        for stretches in channels.values():
+            stretches[:] = accumulate(sorted(stretches), lambda last, new: (new[0], max(last[1], new[1])))
+
+    for each in recordings:
+        for channel, stretches in files.get(identity(each.path), {}).items():
+            if channel is None or each.channel in (None, channel):
+                begun = bisect_left(stretches, (each.end or math.inf,))
+                if begun and stretches[begun - 1][1] > (each.start or 0):
+                    yield each

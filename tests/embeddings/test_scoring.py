@@ -142,3 +142,13 @@ def test_mistakes_are_named_and_write_nothing(capsys, options, cause):
     status, _, err = run(capsys, f"trials --enroll enroll {options}")
     assert (status, Path("scores.txt").exists()) == (2, False)
     assert cause in err
+
+
+def test_a_spoof_is_written_but_is_no_nontarget(capsys):
+    Path("key").write_text("s0 s0/2.wav target\ns0 s0/3.wav spoof\ns0 s1/2.wav nontarget\n")
+    TEST.save("test.npz")
+    run(capsys, "key --enroll enroll --embeddings test.npz")
+    target, spoof, nontarget = np.loadtxt("scores.txt", usecols=2)
+    found = score_embeddings(TEST, "key", "enroll")
+    assert (found.values.tolist(), found.labels.tolist()) == ([target, nontarget], [True, False])
+    assert found.spoofs.tolist() == [spoof]

@@ -24,7 +24,8 @@ from voxprint.cli.options import (
 from voxprint.cli.output import print_written
 from voxprint.cli.progress import show_progress
 from voxprint.corpus import Trials, read_protocol, read_speakers, write_scores
-from voxprint.embeddings import read_embeddings, score_embeddings
+from voxprint.embeddings import read_embeddings
+from voxprint.embeddings.scoring import backend_settings, score_trials
 from voxprint.evaluation import batch
 from voxprint.files import SCORES, check_output
 from voxprint.jobs.workers import Workers
@@ -158,6 +159,6 @@ def _score_vectors(
     elif train_speakers:
         training = training.with_speakers(read_speakers(train_speakers))
     with show_progress():
-        scores = score_embeddings(read_embeddings(*embeddings), trials, enroll, train=training, **backend)
-    assert scores.trials is not None
-    return scores.trials, scores.values, None
+        vectors = read_embeddings(*embeddings)
+        listed, values = score_trials(vectors, trials, enroll, training, backend_settings(**backend))
+    return listed, values, None

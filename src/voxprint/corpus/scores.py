@@ -35,8 +35,15 @@ class Scores:
 
     def select(self, rows: Bools) -> Scores:
         columns = {name: cells[rows] for name, cells in self.columns.items()}
-        labels, trials = self.labels[rows[: len(self.labels)]], self.trials and self.trials.select(rows)
+        labels = self.labels[rows] if len(self.labels) else self.labels
+        trials = None if self.trials is None else self.trials.select(rows)
         return Scores(self.values[rows], labels, trials, self.unused, columns)
+
+    def with_spoofs_apart(self, spoofs: Bools | None) -> Scores:
+        """Move the marked rows to `spoofs`, so that they count as no non-targets. NaN stands for no score."""
+        if spoofs is None:
+            return self
+        return replace(self.select(~spoofs), spoofs=self.values[spoofs & ~np.isnan(self.values)])
 
 
 def read_scores(
@@ -81,9 +88,7 @@ def read_scores(
             else f"{path}: has scores but no labels. Name the trial list that has them with --trials."
         )
     scores = Scores(values, np.empty(0, bool) if labels is None else labels, given, unused, further)
-    if spoofs is None:
-        return scores
-    return replace(scores.select(~spoofs), spoofs=values[spoofs & ~np.isnan(values)])
+    return scores.with_spoofs_apart(spoofs)
 
 
 def write_scores(path: PathLike, trials: Trials | None, values: Floats, labels: Bools | None = None) -> None:

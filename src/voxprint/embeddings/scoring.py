@@ -11,14 +11,14 @@ import numpy as np
 from voxprint.arrays import Arrays, Floats, Ints
 from voxprint.backends.base import Backend
 from voxprint.backends.normalisation import cohort_statistics, normalise_scores
-from voxprint.corpus import Recording, Scores, read_protocol
+from voxprint.corpus import Recording, Scores, Trials, read_protocol
 from voxprint.corpus.ids import canonical
 from voxprint.corpus.problems import quoted
 from voxprint.corpus.recording import Part
 from voxprint.embeddings.table import Embeddings, is_usable
 from voxprint.errors import LimitError, ListError, RecipeError, TrainingError
 from voxprint.files import PathLike
-from voxprint.recipe.settings import Normalisation, System
+from voxprint.recipe.settings import System
 from voxprint.systems.vector import BACKENDS
 
 MAX_COHORT = 5000
@@ -44,9 +44,22 @@ def score_embeddings(
 
     The lists' ids are those of `embeddings`, and a model is the mean of its vectors. `train` has other
     people's vectors. They centre the rest, and train WCCN, NAP of rank `nap`, PLDA in at most `dimensions`,
-    and the cohort for `norm`, of which the `top` highest scores count (0: all).
+    and the cohort for `norm`, of which the `top` highest scores count (0: all). Spoof trials are kept apart.
     """
-    settings = _settings(backend, nap, wccn, dimensions, norm, top)
+    settings = backend_settings(backend, nap, wccn, dimensions, norm, top)
+    listed, values = score_trials(embeddings, trials, enroll, train, settings)
+    labels = np.empty(0, bool) if listed.labels is None else listed.labels
+    return Scores(values, labels, listed).with_spoofs_apart(listed.spoofs)
+
+
+def score_trials(
+    embeddings: Embeddings,
+    trials: PathLike,
+    enroll: PathLike | None,
+    train: Embeddings | None,
+    settings: System,
+) -> tuple[Trials, Floats]:
+    """Every trial of the list, spoofs too, and their (trials,) scores."""
     protocol = read_protocol(trials, enroll, corpus=[Recording(name, Path(name)) for name in embeddings.ids])
     rows = {canonical(name): row for row, name in enumerate(embeddings.ids)}
     enrolments = [[_row(recording, rows) for recording in own] for own in protocol.enrolments]
@@ -56,28 +69,38 @@ def score_embeddings(
     scorer = _fitted_backend(settings, embeddings.vectors.shape[1], train)
     if train:
         _warn_of_overlap(embeddings.vectors[np.unique(np.concatenate([tests, *enrolments]))], train)
+    probes = embeddings.vectors[tests].astype(np.float32, copy=False)
+    probes[~is_usable(probes)] = np.nan
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):  # Unusable vectors end as NaN.
-        models = scorer.prepare(np.stack([_mean(embeddings.vectors[own]) for own in enrolments]))
-        probes = scorer.prepare(np.stack([_mean(embeddings.vectors[[row]]) for row in tests]))
-        cohort = None if train is None or norm == "none" else scorer.prepare(_cohort(train))
-        z, t = (
-            _cohort_statistics(scorer, side, cohort, settings.normalisation)
-            if cohort is not None and norm in (kind, "s")
-            else None
-            for side, kind in ((models, "z"), (probes, "t"))
+        models = np.stack([_mean(embeddings.vectors[own]) for own in enrolments])
+        values = _scores(scorer, protocol.trials, scorer.prepare(models), scorer.prepare(probes), train)
+    return protocol.trials, np.where(np.isfinite(values), values, -np.inf)
+
+
+def _scores(
+    scorer: Backend, trials: Trials, models: Floats, tests: Floats, train: Embeddings | None
+) -> Floats:
+    """The (trials,) normalised scores of prepared (models, size) and (tests, size) vectors."""
+    norm = scorer.settings.normalisation.kind
+    z = t = None
+    if train and norm != "none":
+        cohort = scorer.prepare(_cohort(train))
+        if norm in ("z", "s"):
+            z = _cohort_statistics(scorer, models, cohort)
+        if norm in ("t", "s"):
+            t = _cohort_statistics(scorer, tests, cohort)
+
+    values = np.empty(len(trials))
+    for test, rows in enumerate(_rows_of_each(trials.test_index)):
+        claimed = trials.model_index[rows]
+        raw = scorer.score({"weights": models[claimed]}, tests[test][None, None])[:, 0]
+        values[rows] = normalise_scores(
+            raw, None if z is None else z[claimed], None if t is None else tuple(t[test])
         )
-        listed, values = protocol.trials, np.empty(len(protocol.trials))
-        for test, own in enumerate(_rows_of_each(listed.test_index)):
-            claimed = listed.model_index[own]
-            raw = scorer.score({"weights": models[claimed]}, probes[test][None, None])[:, 0]
-            values[own] = normalise_scores(
-                raw, None if z is None else z[claimed], None if t is None else tuple(t[test])
-            )
-    labels = np.empty(0, bool) if listed.labels is None else listed.labels
-    return Scores(np.where(np.isfinite(values), values, -np.inf), labels, listed)
+    return values
 
 
-def _settings(backend: str, nap: int, wccn: bool, dimensions: int, norm: str, top: int) -> System:
+def backend_settings(backend: str, nap: int, wccn: bool, dimensions: int, norm: str, top: int) -> System:
     if backend not in ("cosine", "plda"):
         raise RecipeError(f"{quoted(backend)}: no such back end for embeddings. Choose cosine or plda.")
     keys = {
@@ -162,11 +185,11 @@ def _cohort(train: Embeddings) -> Floats:
     return np.stack([_mean(train.vectors[members[index]]) for index in chosen])
 
 
-def _cohort_statistics(scorer: Backend, prepared: Floats, cohort: Floats, settings: Normalisation) -> Floats:
+def _cohort_statistics(scorer: Backend, prepared: Floats, cohort: Floats) -> Floats:
     """(vectors, 2). Both back ends are symmetric, so this serves Z-norm and T-norm alike."""
     blocks = np.array_split(prepared, len(prepared) // _BLOCK + 1)
     scores = (row for block in blocks for row in scorer.score({"weights": block}, cohort[None]))
-    return np.array([cohort_statistics(row, settings) for row in scores])
+    return np.array([cohort_statistics(row, scorer.settings.normalisation) for row in scores])
 
 
 def _rows_of_each(index: Ints) -> Iterator[Ints]:

@@ -98,3 +98,9 @@ def test_faulty_kaldi_files_are_refused_and_no_command_runs(tmp_path):
         with pytest.raises(VoxprintError, match=f"{name}: .*{cause}"):
             read_embeddings(name)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_text_archive_from_an_editor_is_read(tmp_path):
+    text = "".join(f"{name}\t[ {' '.join(map(str, vector))} ]\r\n" for name, vector in BY_ID.items())
+    (tmp_path / "x.txt").write_bytes(text.encode("utf-8-sig"))
+    assert_holds_the_vectors("x.txt")

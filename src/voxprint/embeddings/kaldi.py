@@ -11,7 +11,7 @@ import numpy as np
 
 from voxprint.arrays import Floats
 
-_KEY = re.compile(rb"\s*(\S+) ")
+_KEY = re.compile(rb"(?:\s|\xef\xbb\xbf)*(\S+)[ \t]")  # an editor may have added a byte-order mark
 # A vector, or a matrix of one row, of floats or doubles; and then its length.
 _BINARY = re.compile(rb"\0B([FD])(?:V |M \x04\x01\0\0\0)\x04(.{4})", re.DOTALL)
 _TEXT = re.compile(rb"\s*\[\s*([^\]\n]*)\s*\]")

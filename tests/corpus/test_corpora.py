@@ -208,3 +208,25 @@ def test_librispeech_gives_the_sexes(tmp_path, write, touch):
     write("Libri/SPEAKERS.TXT", ";ID |SEX| SUBSET\n1   | F | dev\n2   | M | dev\n")
     for folder in ("", "Libri", "Libri/dev"):
         assert [r.sex for r in read_corpus(tmp_path / folder)] == ["f", "m"]
+
+
+@pytest.mark.parametrize("line", ["x\tf", "x,f", "x;F;", '"x"\t"female"', "x | F | dev, clean", "x f note"])
+def test_sexes_from_a_spreadsheet(line, tmp_path, write, touch):
+    touch("x/1.wav", "Lee,J/1.wav")
+    write("spk2gender", f"Lee,J m\n{line}\n")
+    assert [r.sex for r in read_corpus(tmp_path)] == ["m", "f"]
+
+
+def test_sexes_of_none_of_the_speakers_are_pointed_out(tmp_path, write, touch, caplog):
+    touch("x/1.wav")
+    write("spk2gender", "f x\n")
+    assert [r.sex for r in read_corpus(tmp_path)] == [None]
+    assert "spk2gender: gives the sex of none" in caplog.text
+
+
+@pytest.mark.parametrize(("line", "cause"), [("u\tx\tnote", "more than the speaker"), ("u,x", "is one word")])
+def test_utt2spk_has_two_cells(line, cause, write):
+    write("a.wav")
+    write("wav.scp", "u a.wav\n")
+    with pytest.raises(ListError, match=f"utt2spk, line 1: .*{cause}"):
+        read_corpus(write("utt2spk", line))

@@ -12,7 +12,7 @@ from voxprint.corpus.folders import read_folder
 from voxprint.corpus.ids import canonical, folded
 from voxprint.corpus.manifests import is_manifest, read_manifest
 from voxprint.corpus.paths import identity, require_file
-from voxprint.corpus.pipes import read_source
+from voxprint.corpus.pipes import read_source, search_folders
 from voxprint.corpus.problems import Problems, quoted
 from voxprint.corpus.recording import Part, Recording, sex_of, untag
 from voxprint.corpus.tables.layouts import CORPUS, UNLABELLED_CORPUS
@@ -52,10 +52,13 @@ def _read_list(path: Path, problems: Problems, *, labelled: bool) -> Entries:
     # A column named `id` may as well number the speakers or the takes.
     has_ids = len({row.get("id") for row in rows}) == len({str(row | {"line": 0}) for row in rows})
     entries, here, clips = [], path.parent, path.parent / "clips"  # Common Voice keeps its audio there
+    folders = search_folders(here)
     for row in rows:
         with problems.at(path, row["line"]):
             (name, part), key = untag(row["path"]), canonical(row["path"])
-            whole = Recording(key, require_file(name, here, clips)) if table else read_source(key, name, here)
+            whole = (
+                Recording(key, require_file(name, here, clips)) if table else read_source(key, name, folders)
+            )
             found, own_id = described(part.within(whole), row), has_ids and row.get("id")
             entries.append((row["line"], replace(found, id=own_id or found.id, has_own_id=bool(own_id))))
     check_spellings(path, ((line, recording.speaker) for line, recording in entries), problems)

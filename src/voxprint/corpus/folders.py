@@ -41,7 +41,8 @@ def read_folder(root: Path, problems: Problems, *, labelled: bool) -> list[Recor
     if not labelled:
         return found
     _check_layout(root, [_below_region(steps[skip:]) for steps in files], problems)
-    sexes = read_sexes(root.joinpath(*files[0][:skip])) or read_sexes(root)
+    speakers = {recording.speaker for recording in found}
+    sexes = read_sexes(root.joinpath(*files[0][:skip]), speakers) or read_sexes(root, speakers)
     return [replace(recording, sex=sexes.get(recording.speaker)) for recording in found] if sexes else found
 
 

@@ -11,14 +11,21 @@ from voxprint.corpus.problems import BadEntry, quoted
 
 def find_file(name: str, *folders: Path) -> Path | None:
     """Under each of `folders` in turn; also with slashes for backslashes, and accents stored apart."""
-    for path in folders:
-        if is_file(path / name):
-            return path / name
-        for step in Path(canonical(name)).parts:
-            path /= step if os.path.lexists(path / step) else unicodedata.normalize("NFD", step)
+    has_one_spelling = name.isascii() and "\\" not in name
+    for folder in folders:
+        path = folder / name
         if is_file(path):
             return path
+        if not has_one_spelling and is_file(path := _as_stored(name, folder)):
+            return path
     return None
+
+
+def _as_stored(name: str, folder: Path) -> Path:
+    path = folder
+    for step in Path(canonical(name)).parts:
+        path /= step if os.path.lexists(path / step) else unicodedata.normalize("NFD", step)
+    return path
 
 
 def require_file(name: str, *folders: Path) -> Path:

@@ -26,14 +26,18 @@ PROGRAMS = {
 }
 
 
-def read_source(key: str, text: str, folder: Path) -> Recording:
-    """`text` is a path or, if it ends in `|`, a pipe of commands. It stands in a list in `folder`."""
-    *commands, last = text.split("|")
-    stages = [(text.strip('"'), Part())] if last else [_stage(command) for command in commands]
-    # Paths count from the list, or from the recipe's folder, two above data/train, where its scripts run.
-    path = require_file(stages[0][0], folder, *folder.absolute().parents[:2], Path())
-    recording = stages[0][1].within(Recording(key, path, has_own_id=True))
-    for name, part in stages[1:]:
+def search_folders(folder: Path) -> tuple[Path, ...]:
+    """Where the paths of a list in `folder` count from. Kaldi's scripts run two above data/train."""
+    return folder, *folder.absolute().parents[:2], Path()
+
+
+def read_source(key: str, text: str, folders: tuple[Path, ...]) -> Recording:
+    """`text` is a path under one of `folders` or, if it ends in `|`, a pipe of commands."""
+    if not text.endswith("|"):
+        return Recording(key, require_file(text.strip('"'), *folders), has_own_id=True)
+    (name, part), *later = map(_parse_command, text.split("|")[:-1])
+    recording = part.within(Recording(key, require_file(name, *folders), has_own_id=True))
+    for name, part in later:
         if name != "-":
             raise _never_run(text)
         recording = after_pipe(part._replace(format=None), recording)
@@ -45,19 +49,22 @@ def after_pipe(part: Part, piped: Recording) -> Recording:
     return (part._replace(channel=piped.channel or 0) if part.channel == 0 else part).within(piped)
 
 
-def _stage(command: str) -> tuple[str, Part]:
+def _parse_command(command: str) -> tuple[str, Part]:
+    """The file that a command reads, or `-` for the pipe, and the part that it puts out."""
     try:
         program, *words = shlex.split(command)
         before, after = PROGRAMS[PurePosixPath(program).name.removesuffix(".exe")]
     except (ValueError, KeyError):
         raise _never_run(command) from None
+    # Spaces inside a word are hidden as NUL, so that the patterns can take a space for the end of one.
     text = "".join(" " + word.replace(" ", "\0") for word in words)
     first = re.match(rf"(?: (?:{before})(?!\S))* (?P<file>-|[^-\s]\S*)(?!\S)", text)
     rest = first and re.fullmatch(rf"(?: (?:{after})(?!\S))*", text[first.end() :])
     if not first or not rest or re.search(r"[;&<>`$]", command):
         raise _never_run(command)
     given = [item for found in (first, rest) for item in found.groupdict().items() if item[1]]
-    if len(cells := dict(given)) < len(given):  # times that are given twice would add up
+    cells = dict(given)
+    if len(cells) < len(given):  # times that are given twice would add up
         raise _never_run(command)
     if "number" in cells:
         cells["channel"] = str(int(cells["number"]) - 1)

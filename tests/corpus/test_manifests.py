@@ -78,6 +78,8 @@ def test_lhotse_supervisions_find_their_recordings(manifest, touch):
             {"duration": 1, "supervisions": [], "recording": STEREO | {"transforms": [{"name": "Speed"}]}},
             "changed",
         ),
+        ({"start": "soon", "supervisions": [], "recording": STEREO}, r"at `\$\.start`"),
+        ({"duration": 1, "channel": [0, 1], "supervisions": [], "recording": STEREO}, "not one channel"),
         ([1], "no JSON object"),
     ],
 )
@@ -95,3 +97,9 @@ def test_an_indented_array_is_told_what_a_manifest_is(write):
 def test_a_cut_gzip_file_is_refused(write):
     with pytest.raises(ListError, match="not a whole gzip file"):
         read_corpus(write("m.gz", gzip.compress(b"a.wav al\n" * 99)[:-9]))
+
+
+def test_padding_makes_no_second_speaker(manifest, touch):
+    touch("a.wav", "b.wav")
+    path = manifest("m", {"wav": "a.wav", "spk": "al"}, {"wav": "b.wav", "spk": " al "})
+    assert [r.speaker for r in read_corpus(path)] == ["al", "al"]

@@ -14,7 +14,7 @@ from voxprint import (
     VoiceprintError,
     VoxprintError,
 )
-from voxprint.model.judge import SEARCH_BLOCK
+from voxprint.model.search import BLOCK
 
 
 def wide(name):
@@ -87,7 +87,7 @@ def test_what_is_no_voiceprint_is_refused(model, wrong):
 
 def test_identify_ranks_a_stream_by_the_scores_of_verify(model, prints):
     test, known = wide("john-test"), {**prints, "john calling": model.enroll(call("john-enroll"))}
-    crowd = [(f"n{number}", prints["cori"].to_bytes()) for number in range(2 * SEARCH_BLOCK)]
+    crowd = [(f"n{number}", prints["cori"].to_bytes()) for number in range(2 * BLOCK)]
     entries = crowd[:70] + list(known.items()) + crowd[70:]
     found = model.identify(iter(entries), test, top=len(entries))
     llrs = {name: model.verify(voiceprint, test).llr for name, voiceprint in known.items()}

@@ -4,6 +4,7 @@ from voxprint.model.decisions import Candidate, Decision, Identification
 from voxprint.model.index import Index
 from voxprint.model.model import Model, load
 from voxprint.model.population import POPULATION_SIZE, Population
+from voxprint.model.scoring import Test
 from voxprint.model.session import Progress, Session
 from voxprint.model.voiceprint import Voiceprint
 
@@ -17,6 +18,7 @@ __all__ = [
     "Population",
     "Progress",
     "Session",
+    "Test",
     "Voiceprint",
     "load",
 ]

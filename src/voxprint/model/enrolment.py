@@ -4,10 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from voxprint.errors import (
-    MixedSpeakersError,
-    UpdateError,
-)
+from voxprint.errors import MixedSpeakersError, UpdateError
 from voxprint.features.fingerprint import Fingerprint
 from voxprint.features.utterance import Utterance
 from voxprint.model.judge import Judge
@@ -72,7 +69,6 @@ def _can_update(scorer: Scorer) -> bool:
 
 
 def _history(scorer: Scorer, voiceprint: Voiceprint) -> History:
-    scorer.check(voiceprint)
     if not _can_update(scorer):
         raise UpdateError(
             f"Model {scorer.identity[:12]} cannot add speech to a voiceprint, as it has an SVM or is from "

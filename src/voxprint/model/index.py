@@ -5,70 +5,23 @@ the memory. The caller rescores the shortlist exactly.
 """
 
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from voxprint.arrays import Floats
-from voxprint.audio import AudioSource, read_audio
+from voxprint.arrays import Bools
+from voxprint.audio import AudioSource
 from voxprint.backends.packing import unpack
 from voxprint.errors import NoSpeechError
-from voxprint.features.utterance import Utterance
 from voxprint.machine import one_core
-from voxprint.model.scoring import Scorer, Test
+from voxprint.model.scoring import Scorer, Test, alike
+from voxprint.model.signs import SignTable
 from voxprint.model.voiceprint import Voiceprint
 
-SHORTLIST = 300
+SHORTLIST = 100
 FEWEST_CELLS = 1024  # the signs of a shorter vector say too little
-PAGE = 256  # rows compared at once, so that they stay in cache
-
-
-def _signs(vectors: list[Floats]) -> NDArray[np.uint64]:
-    bits = np.packbits(np.concatenate(vectors) > 0)
-    return np.frombuffer(bits.tobytes().ljust(-(-len(bits) // 8) * 8, b"\0"), np.uint64)
-
-
-class _Table:
-    """One band's rows. A removed row is filled with the last."""
-
-    def __init__(self, words: int) -> None:
-        self.keys: list[Hashable] = []
-        self._rows: dict[Hashable, int] = {}
-        self._pages: list[NDArray[np.uint64]] = []
-        self._words = words
-
-    def _row(self, row: int) -> NDArray[np.uint64]:
-        return self._pages[row // PAGE][row % PAGE]  # type: ignore[no-any-return]
-
-    def add(self, key: Hashable, signs: NDArray[np.uint64]) -> None:
-        if len(self.keys) == PAGE * len(self._pages):
-            self._pages.append(np.zeros((PAGE, self._words), np.uint64))
-        self._rows[key] = len(self.keys)
-        self._row(len(self.keys))[:] = signs
-        self.keys.append(key)
-
-    def remove(self, key: Hashable) -> None:
-        if (row := self._rows.pop(key, None)) is None:
-            return
-        last = self.keys.pop()
-        if row < len(self.keys):
-            self._row(row)[:], self.keys[row], self._rows[last] = self._row(len(self.keys)), last, row
-        self._row(len(self.keys))[:] = 0
-
-    def nearest(self, signs: NDArray[np.uint64], count: int) -> list[Hashable]:
-        if len(self.keys) <= count:
-            return list(self.keys)
-        distances = np.empty((len(self._pages), PAGE), np.float32)
-        repeated, ones = np.tile(signs, (PAGE, 1)), np.ones(self._words, np.float32)
-        differing, counts = np.empty_like(repeated), np.empty(repeated.shape, np.uint8)
-        for page, out in zip(self._pages, distances, strict=True):
-            np.bitwise_count(np.bitwise_xor(page, repeated, out=differing), out=counts)
-            np.matmul(counts.astype(np.float32), ones, out=out)
-        return [
-            self.keys[row]
-            for row in np.argpartition(distances.ravel()[: len(self.keys)], count)[:count].tolist()
-        ]
+BLOCK = 128  # voiceprints that are added at once
 
 
 class Index:
@@ -79,34 +32,50 @@ class Index:
         self._systems = {
             band: [
                 name
-                for name, s in own.systems.items()
-                if s.backend.symmetric and s.backend.layout()["weights"][0] >= FEWEST_CELLS
+                for name, system in own.systems.items()
+                if system.backend.symmetric and system.backend.layout()["weights"][0] >= FEWEST_CELLS
             ]
             for band, own in scorer.bands.items()
         }
         # By the bands that the voiceprints have, and then by band.
-        self._tables: dict[tuple[str, ...], dict[str, _Table]] = {}
+        self._tables: dict[tuple[str, ...], dict[str, SignTable]] = {}
 
     @property
     def usable(self) -> bool:
         return all(self._systems.values())
 
     def __len__(self) -> int:
-        return sum(len(next(iter(tables.values())).keys) for tables in self._tables.values())
+        return sum(len(tables[offered[0]].keys) for offered, tables in self._tables.items())
 
     def add(self, key: Hashable, voiceprint: Voiceprint) -> None:
         """Add or replace a voiceprint, which may be compact."""
-        self._scorer.check(voiceprint)
-        signs = {}
-        for band, own in voiceprint.bands.items():
-            templates = dict(zip(self._scorer.bands[band].systems, own.templates, strict=True))
-            signs[band] = _signs([unpack([templates[name]["weights"]])[0] for name in self._systems[band]])
+        self.add_many([(key, voiceprint)])
+
+    def add_many(self, entries: Iterable[tuple[Hashable, Voiceprint]]) -> None:
+        """The same for many, at a far lower cost for each."""
+        entries = iter(entries)
+        while block := dict(islice(entries, BLOCK)):
+            keys, voiceprints = list(block), list(block.values())
+            for voiceprint in voiceprints:
+                self._scorer.check(voiceprint)
+            for rows in alike(voiceprints):
+                self._add_alike([keys[row] for row in rows], [voiceprints[row] for row in rows])
+
+    def _add_alike(self, keys: Sequence[Hashable], voiceprints: Sequence[Voiceprint]) -> None:
+        signs = {band: self._signs(voiceprints, band) for band in voiceprints[0].bands}
         with self._lock:
-            self._remove(key)
+            for key in keys:
+                self._remove(key)
             if (offered := tuple(signs)) not in self._tables:
-                self._tables[offered] = {band: _Table(len(own)) for band, own in signs.items()}
-            for band, own_signs in signs.items():
-                self._tables[offered][band].add(key, own_signs)
+                self._tables[offered] = {band: SignTable(own.shape[1]) for band, own in signs.items()}
+            for band, table in self._tables[offered].items():
+                table.add(keys, signs[band])
+
+    def _signs(self, voiceprints: Sequence[Voiceprint], band: str) -> Bools:
+        """(voiceprints, cells)."""
+        places = map(list(self._scorer.bands[band].systems).index, self._systems[band])
+        weights = ([each.bands[band].templates[place]["weights"] for each in voiceprints] for place in places)
+        return np.hstack([unpack(own) > 0 for own in weights])
 
     def remove(self, key: Hashable) -> None:
         with self._lock:
@@ -118,18 +87,17 @@ class Index:
                 table.remove(key)
 
     @one_core()
-    def shortlist(self, audio: AudioSource, count: int = SHORTLIST) -> list[Hashable]:
+    def shortlist(self, audio: AudioSource | Test, count: int = SHORTLIST) -> list[Hashable]:
         """The keys of the voiceprints nearest to `audio`: `count` for each set of bands that they have."""
-        pipeline, keys = self._scorer.pipeline, list[Hashable]()
-        test = Test(self._scorer, Utterance.of(pipeline, read_audio(audio, rate=pipeline.rate)))
+        test = self._scorer.test(audio)
+        keys: list[Hashable] = []
         for offered, tables in list(self._tables.items()):
             try:
-                band = test.band(offered)
+                name = test.band(offered)
             except NoSpeechError:  # the search that follows says so
                 continue
-            probes = [
-                self._scorer.bands[band].system_probe(test.probe(band), name) for name in self._systems[band]
-            ]
+            band, probe = self._scorer.bands[name], test.probe(name)
+            vectors = [band.system_probe(probe, system).prepared.ravel() for system in self._systems[name]]
             with self._lock:
-                keys += tables[band].nearest(_signs([probe.prepared.ravel() for probe in probes]), count)
+                keys += tables[name].nearest(np.concatenate(vectors), count)
         return keys

@@ -15,12 +15,13 @@ from voxprint.features.fingerprint import Fingerprint
 from voxprint.features.utterance import Utterance
 from voxprint.files import PathLike, atomic_output
 from voxprint.machine import one_core
-from voxprint.model import enrolment, file, format1
+from voxprint.model import enrolment, file, format1, search
 from voxprint.model.decisions import Candidate, Decision, Identification
 from voxprint.model.index import Index
-from voxprint.model.judge import Judge, Named
+from voxprint.model.judge import Judge
 from voxprint.model.population import POPULATION_SIZE, Population
 from voxprint.model.scoring import Scorer, Test
+from voxprint.model.search import Named
 from voxprint.model.session import Session
 from voxprint.model.voiceprint import Voiceprint, read_fingerprints
 
@@ -52,7 +53,7 @@ class Model:
     @property
     def threshold(self) -> float:
         """The strictest band's, for clean audio and no population. A decision carries its own."""
-        return max(calibration.threshold for calibration in self.calibrations.values())
+        return self.scorer.strictest_threshold
 
     def to_bytes(self) -> bytes:
         return file.encode(self.parameters, self.calibrations, self.report)
@@ -79,6 +80,10 @@ class Model:
         read = partial(read_audio, audio, rate=self.rate, channel=channel, format=format)
         # Only a file can be read again.
         return Utterance(self.pipeline, read if isinstance(audio, str | os.PathLike) else cache(read))
+
+    def test(self, audio: AudioSource, *, channel: int | None = None, format: str | None = None) -> Test:
+        """Read a recording for several calls that decide, so that it is analysed only once."""
+        return self.scorer.test(audio, channel, format)
 
     def _utterances(self, audio: Any, channel: int | None, format: str | None) -> Iterator[Utterance]:
         return (self.utterance(source, channel=channel, format=format) for source in each_source(audio))
@@ -129,14 +134,13 @@ class Model:
         self, voiceprints: Mapping[Any, Voiceprint | bytes] | Iterable[Voiceprint | bytes]
     ) -> Population:
         """The first POPULATION_SIZE voiceprints, prepared once to be `others` in many calls."""
-        members = []
-        for each in islice(
-            voiceprints.values() if isinstance(voiceprints, Mapping) else voiceprints, POPULATION_SIZE
-        ):
-            members.append(
-                Voiceprint.from_bytes(each) if isinstance(each, bytes | bytearray | memoryview) else each
-            )
-            self._scorer_of(members[-1]).check(members[-1])
+        given = voiceprints.values() if isinstance(voiceprints, Mapping) else voiceprints
+        members = [
+            Voiceprint.from_bytes(each) if isinstance(each, bytes | bytearray | memoryview) else each
+            for each in islice(given, POPULATION_SIZE)
+        ]
+        for member in members:
+            self._scorer_of(member).check(member)
         return Population(self.scorer, [each for each in members if each.model_identity == self.identity])
 
     def index(self) -> Index | None:
@@ -163,15 +167,11 @@ class Model:
             scorer, population if scorer is self.scorer else None, rate, read_fingerprints(list(heard))
         )
 
-    def _test(self, scorer: Scorer, audio: AudioSource, channel: int | None, format: str | None) -> Test:
-        sound = read_audio(audio, rate=scorer.pipeline.rate, channel=channel, format=format)
-        return Test(scorer, Utterance.of(scorer.pipeline, sound))
-
     @one_core()
     def verify(
         self,
         voiceprint: Voiceprint,
-        audio: AudioSource,
+        audio: AudioSource | Test,
         *,
         others: Others | None = None,
         false_accept_rate: float | None = None,
@@ -183,8 +183,9 @@ class Model:
         """Decide whether `audio` is the voiceprint's speaker. Too little speech raises NoSpeechError."""
         judge = self._judge(self._scorer_of(voiceprint), others, false_accept_rate, heard)
         judge.scorer.gallery(voiceprint)  # a bad voiceprint is refused before the audio is read
-        test = self._test(judge.scorer, audio, channel, format)
-        return judge.conclude(judge.decide(voiceprint, judge.unheard(voiceprint, test)), test, watch)
+        test = judge.scorer.test(audio, channel, format)
+        decision = judge.decide(voiceprint, judge.unheard(voiceprint, test))
+        return search.conclude(judge, decision, test, watch)
 
     def session(
         self,
@@ -205,7 +206,7 @@ class Model:
     def identify(
         self,
         voiceprints: Named,
-        audio: AudioSource,
+        audio: AudioSource | Test,
         *,
         top: int = 5,
         among: int = 0,
@@ -223,37 +224,17 @@ class Model:
         """
         if top < 1:
             raise VoxprintError(f"top is {top}. Ask for at least 1 candidate.")
-        entries = iter(voiceprints.items() if isinstance(voiceprints, Mapping) else voiceprints)
+        entries = search.entries_of(voiceprints)
         first = list(islice(entries, 1))
         judge = self._judge(self._scorer_of(_first_voiceprint(first)), others, false_accept_rate, heard)
-        test = self._test(judge.scorer, audio, channel, format)
-        found = judge.search(chain(first, entries), test, max(top, 5))
-        count, best = max(found.searched, among), found.best
-        if best:
-            best, verdict = judge.confirm(best, test, count)
-        else:
-            band = test.band(list(self.bands))
-            rate = false_accept_rate or self.calibrations[band].false_accept_rate
-            verdict = Decision(False, -1e9, self.threshold, test.speech_seconds(band), band, "model", rate)
-        verdict = judge.conclude(verdict, test, watch)
-        return Identification(
-            best[0].name if verdict else None,
-            tuple(Candidate(name, llr) for llr, name, _ in best[:top]),
-            verdict.threshold,
-            verdict.speech_seconds,
-            count,
-            verdict.threshold_source,
-            verdict.false_accept_rate,
-            verdict.watched,
-            found.skipped,
-            verdict.fingerprint,
-        )
+        test = judge.scorer.test(audio, channel, format)
+        return search.identify(judge, chain(first, entries), test, top=top, among=among, watch=watch)
 
     @one_core()
     def watch(
         self,
         voiceprints: Named,
-        audio: AudioSource,
+        audio: AudioSource | Test,
         *,
         others: Others | None = None,
         false_accept_rate: float | None = None,
@@ -262,7 +243,7 @@ class Model:
     ) -> tuple[Candidate, ...]:
         """Check a watch list alone, for a call that gets no verification."""
         judge = self._judge(self.scorer, others, false_accept_rate, ())
-        return judge.watched(voiceprints, self._test(self.scorer, audio, channel, format))
+        return search.watched(judge, voiceprints, self.scorer.test(audio, channel, format))
 
 
 def _first_voiceprint(entries: list[Any]) -> Voiceprint | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxprint.arrays import Ints
+from voxprint.audio import AudioSource, read_audio
 from voxprint.calibration.calibration import Calibration
 from voxprint.errors import (
     ModelMismatchError,
@@ -42,6 +43,19 @@ class Scorer:
         self.bands = {band: Band(self.recipe, band, parameters.arrays) for band in self.recipe.bands}
         self.pipeline = FeaturePipeline(self.recipe, parameters.voice_check)
 
+    @property
+    def strictest_threshold(self) -> float:
+        return max(calibration.threshold for calibration in self.calibrations.values())
+
+    def test(
+        self, audio: "AudioSource | Test", channel: int | None = None, format: str | None = None
+    ) -> "Test":
+        """Read a recording. One that this model has read already keeps what was worked out for it."""
+        if isinstance(audio, Test):
+            return audio if audio.scorer is self else self.test(audio.utterance.sound)
+        sound = read_audio(audio, rate=self.pipeline.rate, channel=channel, format=format)
+        return Test(self, Utterance.of(self.pipeline, sound))
+
     def check(self, voiceprint: Voiceprint) -> None:
         """Refuse a voiceprint that this model did not make."""
         if not isinstance(voiceprint, Voiceprint):
@@ -73,7 +87,7 @@ class Test:
 
     def __init__(self, scorer: Scorer, utterance: Utterance, *, copied: bool = False) -> None:
         """`copied` says that much of the recording was cut out as a copy of another."""
-        self._scorer, self.utterance, self._copied = scorer, utterance, copied
+        self.scorer, self.utterance, self._copied = scorer, utterance, copied
         self._probes: dict[str, BandProbe] = {}
         self._rests: dict[tuple[Span, ...], Test] = {}
 
@@ -88,7 +102,7 @@ class Test:
                 f"{self.utterance.name}: has too little speech. The rest was enrolled or accepted before, "
                 "or is a prompt. Make a new recording."
             ) from error
-        calibration = self._scorer.calibrations[band]
+        calibration = self.scorer.calibrations[band]
         for measure in calibration.beyond(features.quality):
             # Only a calibration that weighs shared faults can be trusted with the rest of such audio.
             if band == WIDE and NARROW in offered and calibration.standardised:
@@ -101,7 +115,7 @@ class Test:
 
     def probe(self, band: str) -> BandProbe:
         if band not in self._probes:
-            self._probes[band] = self._scorer.bands[band].probe(self.utterance.widest([band])[1])
+            self._probes[band] = self.scorer.bands[band].probe(self.utterance.widest([band])[1])
         return self._probes[band]
 
     def without(self, references: Sequence[Fingerprint]) -> "Test":
@@ -112,17 +126,17 @@ class Test:
         if spans not in self._rests:
             copied = sum(end - start for start, end in spans) > _SMALLEST_REPLAY * self.utterance.seconds
             rest = self.utterance.without(spans, "the sound that was heard before")
-            self._rests[spans] = Test(self._scorer, rest, copied=copied or self._copied)
+            self._rests[spans] = Test(self.scorer, rest, copied=copied or self._copied)
         return self._rests[spans]
 
     def majority(self, gallery: "Gallery", row: int, llr: float) -> "Test | None":
         """The greater part of the test, if `llr` for the speaker in `row` rests on the lesser."""
-        name, settings = self.band(gallery.offered), self._scorer.recipe.talkers
+        name, settings = self.band(gallery.offered), self.scorer.recipe.talkers
         sure = llr >= settings.sure_llr and self.speech_seconds(name) <= settings.short_seconds
         if sure or llr < settings.least_llr or not settings.enabled:
             return None
-        spans = carrying_spans(self._scorer.bands[name], self.probe(name), gallery.stack(name), row, settings)
-        return Test(self._scorer, self.utterance.without(spans, "a second voice")) if spans else None
+        spans = carrying_spans(self.scorer.bands[name], self.probe(name), gallery.stack(name), row, settings)
+        return Test(self.scorer, self.utterance.without(spans, "a second voice")) if spans else None
 
     def release(self) -> None:
         """Let go of the samples and of what was cut from them."""

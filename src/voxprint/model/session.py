@@ -16,11 +16,10 @@ from voxprint.audio import Audio, read_audio
 from voxprint.audio.limits import check_layout
 from voxprint.audio.packets import PACKET_FORMATS
 from voxprint.errors import AudioError, NoSpeechError, ReplayError, VoxprintError
-from voxprint.features.utterance import Utterance
 from voxprint.machine import one_core
 from voxprint.model.decisions import Decision
-from voxprint.model.judge import Judge, Named
-from voxprint.model.scoring import Test
+from voxprint.model.judge import Judge
+from voxprint.model.search import Named, conclude
 from voxprint.model.voiceprint import Voiceprint
 
 NAME = "the call"
@@ -129,14 +128,12 @@ class Session:
 
     @one_core()
     def _look(self, *, last: bool) -> Decision | None:
-        judge, settings, pipeline = self._judge, self._settings, self._judge.scorer.pipeline
+        judge, settings = self._judge, self._settings
         if self._length < SHORTEST_WAIT_SECONDS * self._per_second:
             raise NoSpeechError(
                 f"{NAME}: ended before anything was said. Ask the caller to speak for longer."
             )
-        whole = Test(
-            judge.scorer, Utterance.of(pipeline, read_audio(self.audio, rate=pipeline.rate, name=NAME))
-        )
+        whole = judge.scorer.test(read_audio(self.audio, rate=judge.scorer.pipeline.rate, name=NAME))
         try:
             test = judge.unheard(self._voiceprint, whole)
             self._speech_seconds = test.speech_seconds(test.band(self._offered))
@@ -151,7 +148,7 @@ class Session:
             decision = judge.decide(self._voiceprint, test, settings.chances)
             hopeless = decision.llr < settings.hopeless_llr and self._speech_seconds >= SURE_SECONDS
             if last or decision.accepted or hopeless:
-                self._outcome = judge.conclude(decision, whole, self._watch)
+                self._outcome = conclude(judge, decision, whole, self._watch)
                 return self._outcome
             self._wanted_seconds = min(self._speech_seconds * settings.growth, settings.last_seconds)
         self._wait()

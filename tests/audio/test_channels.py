@@ -113,6 +113,16 @@ def test_late_in_a_long_recording():
     np.testing.assert_array_equal(read_audio(data, rate=RATE).samples, late)
 
 
+@pytest.mark.parametrize("as_source", [lambda pair: Audio(pair, RATE), by_sndfile], ids=["array", "file"])
+def test_channels_that_are_copies_only_at_first(as_source):
+    long = np.tile(A, 10)
+    np.testing.assert_array_equal(read_audio(as_source(np.c_[long, long]), rate=RATE).samples, long)
+    with pytest.raises(ChannelError):
+        read_audio(as_source(np.c_[np.r_[long, FIRST], np.r_[long, SECOND]]), rate=RATE)
+    late = np.r_[0 * long, A]
+    np.testing.assert_array_equal(read_audio(as_source(np.c_[0 * late, late]), rate=RATE).samples, late)
+
+
 def test_real_voices(shared):
     folders = sorted((shared / "speech/read").iterdir())[:20]
     voices = [read_audio(min(folder.glob("*/*")), rate=RATE, end=3).samples for folder in folders]
@@ -124,7 +134,7 @@ def test_real_voices(shared):
             read(one, other)
 
 
-@pytest.mark.parametrize("rate", [88_200, 192_000, 384_000])
+@pytest.mark.parametrize("rate", [44_100, 48_000, 88_200, 192_000, 384_000])
 def test_high_rates_are_judged_as_low_ones_are(rate):
     john, cori = (soxr.resample(speech(voice), RATE, rate) for voice in ("john", "cori"))
     one_talker = np.c_[hiss(len(john), 1e-4), john, np.roll(john, 90) / 3]

@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import soundfile
 import soxr
 from audio.samples import FORMS, RATE, Pipe, by_ffmpeg, by_sndfile, encoded, likeness, speech
 
@@ -101,6 +102,17 @@ def test_wav_codings_and_streamed_headers(subtype, endian, size):
     np.testing.assert_array_equal(read(data), speech())
 
 
+@pytest.mark.parametrize("channels", [1, 2, 3])
+@pytest.mark.parametrize("cut", [0, 1, 3, 1000])
+def test_sixteen_bit_wav_is_read_as_libsndfile_reads_it(channels, cut):
+    data = by_sndfile(np.random.default_rng(0).uniform(-1, 1, (600_000, channels)), 44_100)
+    data = data[: len(data) - cut]
+    expected, rate = soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True)
+    audio = read_frames(data)
+    assert audio.rate == rate
+    np.testing.assert_array_equal(audio.samples, expected)
+
+
 @pytest.mark.parametrize("muxer", ["wav", "flac", "matroska", "ogg"])
 def test_files_written_to_a_pipe(muxer):
     codec = "pcm_s16le" if muxer == "wav" else "flac"
@@ -181,10 +193,11 @@ def test_amr_pauses_become_silence():
     assert samples[8000:9600].any()
 
 
-def test_standard_input_and_no_ffmpeg_for_wav():
+def test_standard_input_and_no_decoding_library_for_wav():
     program = (
         "import sys; from voxprint.audio import read_audio; "
-        "print(len(read_audio(sys.stdin.buffer, rate=16000).samples), 'av' in sys.modules)"
+        "print(len(read_audio(sys.stdin.buffer, rate=16000).samples), "
+        "'av' in sys.modules or 'soundfile' in sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", program], input=encoded("wav"), capture_output=True)
     assert (result.stdout.split(), result.stderr) == ([b"48000", b"False"], b"")

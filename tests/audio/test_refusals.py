@@ -104,7 +104,7 @@ def test_wrong_headerless_codings():
         read(b"Dear Sir,\n" * 500, format="gsm")
 
 
-@pytest.mark.parametrize("form", ["float.wav", "flac", "mp3"])
+@pytest.mark.parametrize("form", ["wav", "float.wav", "flac", "mp3"])
 def test_a_failing_disk_is_not_the_end_of_the_file(form, capfd):
     data = encoded(form, 18.0)
 

@@ -5,16 +5,18 @@ a steady level difference in each band, whatever the gain, phase, microphone or 
 talkers the difference swings one way and then the other, even through crosstalk.
 """
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from voxprint.arrays import Bools, Floats
-from voxprint.audio.decoders.track import Block, to_float
+from voxprint.audio.decoders.track import Block, concatenated, to_float
 from voxprint.audio.levels import finite_range
 from voxprint.errors import ChannelError
 
 _BAND_EDGES = np.array([150, 400, 700, 1100, 1600, 2300, 3400])  # Hz
 _FRAME_SECONDS = 0.064
-_ENOUGH_RATE = 44_100  # decimating to this needs no filter, since speech has next to nothing that would alias
+_ENOUGH_RATE = 22_050  # down to this a sum is filter enough: speech has next to nothing that would alias
 _LEAKAGE = 1e-4  # of a frame's power; what a steady hum leaks into other bands flickers below this
 
 # All in dB.
@@ -31,38 +33,48 @@ _SPREAD = ((-1, 3.0), (1, 3.0), (2, 9.0), (3, 15.0))
 class ChannelChooser:
     """Takes (frames, channels) blocks and keeps only their band levels, some 400 bytes a second each."""
 
-    def __init__(self, name: str, rate: int, channels: int) -> None:
+    def __init__(self, name: str, rate: int) -> None:
         self._name = name
-        self._step, self._skip = max(1, rate // _ENOUGH_RATE), 0
-        rate //= self._step
+        # A power of two, so that a decoder's block is usually a whole number of frames.
+        self._decimation = 1 << max(0, (rate // _ENOUGH_RATE).bit_length() - 1)
+        rate //= self._decimation
         size = 1 << round(np.log2(rate * _FRAME_SECONDS))
         self._frame_seconds = size / rate
         # Frames do not overlap, so the window is mostly flat: a sound must not hide between two of them.
         from_edge = np.minimum(np.arange(size), np.arange(size)[::-1]) + 0.5
         self._window = (np.sin(np.pi / 2 * np.minimum(8 * from_edge / size, 1)) ** 2).astype(np.float32)
         self._edges = np.round(_BAND_EDGES * size / rate).astype(int)
-        self._rest: Floats = np.empty((channels, 0), np.float32)
         self._levels: list[Floats] = []
 
-    def add(self, block: Block) -> None:
-        block, self._skip = to_float(block[self._skip :: self._step]), (self._skip - len(block)) % self._step
-        if not len(block):
-            return
-        finite_range(block, self._name)
-        (channels, kept), size = self._rest.shape, len(self._window)
-        samples = np.empty((channels, kept + len(block)), np.float32)
-        samples[:, :kept], samples[:, kept:] = self._rest, block.T
-        whole = samples.shape[1] // size * size
-        self._rest = samples[:, whole:].copy()
-        if whole:
-            frames = samples[:, :whole].reshape(channels, -1, size)
-            frames -= frames.mean(axis=2, keepdims=True)
-            frames *= self._window
-            spectra = np.fft.rfft(frames, norm="forward")[..., : self._edges[-1]]
-            bins = np.square(np.abs(spectra), dtype=np.float64)
-            power = np.add.reduceat(bins, self._edges[:-1], axis=2)
-            power += _LEAKAGE * bins.sum(axis=2, keepdims=True) + 1e-90
-            self._levels.append((10 * np.log10(power)).astype(np.float32).transpose(0, 2, 1))
+    def measuring(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """The same blocks, each measured before it is passed on."""
+        span = len(self._window) * self._decimation
+        rest: list[Block] = []
+        for block in blocks:
+            samples = concatenated([*rest, block])
+            if samples.dtype.kind == "f":
+                finite_range(samples, self._name)
+            whole = len(samples) // span * span
+            rest = [samples[whole:]] if whole < len(samples) else []
+            if whole:
+                self._levels.append(self._band_levels(samples[:whole]))
+            yield block
+
+    def _band_levels(self, samples: Block) -> Floats:
+        """(channels, bands, frames) in dB, from (samples, channels) that fill whole frames."""
+        step, planes = self._decimation, to_float(samples).T
+        summed = np.array(planes[:, ::step], order="C")
+        for offset in range(1, step):
+            summed += planes[:, offset::step]
+        frames = summed.reshape(len(planes), -1, len(self._window))
+        frames -= frames.mean(axis=2, keepdims=True)
+        frames *= self._window
+        spectra = np.fft.rfft(frames, norm="forward")[..., : self._edges[-1]]
+        bins = np.square(np.abs(spectra), dtype=np.float64)
+        power = np.add.reduceat(bins, self._edges[:-1], axis=2)
+        power += _LEAKAGE * bins.sum(axis=2, keepdims=True) + 1e-90
+        levels: Floats = (10 * np.log10(power)).astype(np.float32)
+        return levels.transpose(0, 2, 1)
 
     def choose(self, *, check: bool = True) -> int:
         """The clearest channel so far. With `check`, a different sound in another is a ChannelError."""

@@ -58,17 +58,17 @@ class Excerpt:
     def __iter__(self) -> Iterator[Block]:
         track = self.track
         first = round(self._start * track.rate)
-        most, refusal = self._limit()
+        most = min(self._longest, self._affordable)
         wanted = min(round(self._horizon * track.rate) - first, most + track.rate)
         count, look_ahead = 0, wanted > most
         for block in track.blocks(first, wanted):
             count += len(block)
             if count > most:
-                raise refusal
+                raise self._past_limit()
             if look_ahead and count * track.channels > _LOOK_AHEAD_AFTER:
                 look_ahead = False
                 if track.reaches(first + wanted - 1):
-                    raise refusal
+                    raise self._past_limit()
             yield block
         if not count:
             if first:
@@ -81,15 +81,23 @@ class Excerpt:
                 "Give the times in seconds."
             )
 
-    def _limit(self) -> tuple[int, LimitError]:
-        """The most frames that may be decoded, and the error for more."""
+    @property
+    def _longest(self) -> int:
+        """The frames that `max_seconds` allows."""
+        return int(min(self._max_seconds, _NEVER) * self.track.rate)
+
+    @property
+    def _affordable(self) -> int:
+        """The frames that `max_samples` allows."""
+        if self._max_samples is None:
+            return self._longest
         track = self.track
-        most = int(min(self._max_seconds, _NEVER) * track.rate)
-        if self._max_samples is not None:
-            affordable = max(0, self._max_samples - track.overhead) // (track.channels * track.effort)
-            if affordable < most:
-                return affordable, too_dense(self.name, self._max_samples, track.rate, track.channels)
-        return most, too_long(self.name, self._max_seconds)
+        return max(0, self._max_samples - track.overhead) // (track.channels * track.effort)
+
+    def _past_limit(self) -> LimitError:
+        if self._max_samples is not None and self._affordable < self._longest:
+            return too_dense(self.name, self._max_samples, self.track.rate, self.track.channels)
+        return too_long(self.name, self._max_seconds)
 
 
 def _name_of(source: object) -> str:

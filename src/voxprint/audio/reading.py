@@ -1,9 +1,9 @@
 """Any source of audio -> Sound, in one pass over its blocks."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 
@@ -58,9 +58,11 @@ def read_audio(
             part = _to_sound(excerpt, rate, 0)
             return replace(source, samples=part.samples, rate=part.rate, name=part.name)
         channels = excerpt.track.channels
+        if channel is None and channels == 1:
+            return _to_sound(excerpt, rate, 0)
         if channel is None:
             with _suggesting_a_join(source):
-                return _to_sound(excerpt, rate, 0) if channels == 1 else _clearest_channel(excerpt, rate)
+                return _any_channel(excerpt, rate)
         if not isinstance(channel, int | np.integer) or not 0 <= channel < channels:
             choice = "only channel 0" if channels == 1 else f"channels 0 to {channels - 1}"
             raise ChannelError(f"{excerpt.name}: has no channel {channel!r:.40}. It has {choice}.")
@@ -99,24 +101,40 @@ def _to_sound(excerpt: Excerpt, rate: int, channel: int, blocks: Iterable[Block]
     return Sound(samples, rate, excerpt.name, levels.clipped, track.rate, track.channels, track.coding)
 
 
-def _clearest_channel(excerpt: Excerpt, rate: int) -> Sound:
-    """Keep the channel that begins best, and decode again in the rare case that another proves better."""
-    decoded = iter(excerpt)
-    ahead = list(islice(decoded, 2))
-    if len(ahead) == 1 and all(np.array_equal(ahead[0][:, 0], other) for other in ahead[0].T[1:]):
-        return _to_sound(excerpt, rate, 0, ahead)  # a short mono recording saved as stereo
-    chooser = ChannelChooser(excerpt.name, excerpt.track.rate, excerpt.track.channels)
+class _ChannelsDifferError(Exception):
+    """Channels that began as copies of each other do not stay so."""
 
-    def watched() -> Iterator[Block]:
-        for block in chain(ahead, decoded):
-            chooser.add(block)
-            yield block
 
-    blocks = watched()
+def _are_copies(block: Block) -> bool:
+    return all(np.array_equal(block[:, 0], other) for other in block.T[1:])
+
+
+def _while_copies(blocks: Iterable[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if not _are_copies(block):
+            raise _ChannelsDifferError
+        yield block
+
+
+def _any_channel(excerpt: Excerpt, rate: int) -> Sound:
+    """Mono that was saved as stereo needs no comparison, which would take longer than decoding it."""
+    blocks = iter(excerpt)
     opening = next(blocks)
+    if not _are_copies(opening):
+        return _clearest_channel(excerpt, rate, chain([opening], blocks))
+    with suppress(_ChannelsDifferError):
+        return _to_sound(excerpt, rate, 0, chain([opening], _while_copies(blocks)))
+    return _clearest_channel(excerpt, rate, excerpt)
+
+
+def _clearest_channel(excerpt: Excerpt, rate: int, blocks: Iterable[Block]) -> Sound:
+    """Keep the channel that begins best, and decode again in the rare case that another proves better."""
+    chooser = ChannelChooser(excerpt.name, excerpt.track.rate)
+    measured = chooser.measuring(blocks)
+    opening = next(measured)
     guess = chooser.choose(check=False)
-    sound = _to_sound(excerpt, rate, guess, chain([opening], blocks))
+    sound = _to_sound(excerpt, rate, guess, chain([opening], measured))
     if (best := chooser.choose()) == guess:
         return sound
-    del sound
+    del sound  # or two results would be in memory at once
     return _to_sound(excerpt, rate, best)

@@ -68,7 +68,8 @@ class Cursor:
         return data
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._at = min(max(0, offset + (0, self._at, self._content.size)[whence & 3]), 1 << 62)
+        origin = (0, self._at, self._content.size)[whence & 3]  # FFmpeg keeps flags in the higher bits
+        self._at = min(max(0, offset + origin), 1 << 62)
         return self._at
 
     def tell(self) -> int:

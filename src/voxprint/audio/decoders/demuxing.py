@@ -8,7 +8,7 @@ import av
 from av.container import InputContainer
 
 from voxprint.audio.decoders.content import Content, Cursor
-from voxprint.audio.decoders.signatures import unrecognised
+from voxprint.audio.decoders.signatures import recognise, unrecognised
 from voxprint.audio.decoders.track import damaged
 from voxprint.errors import AudioError
 
@@ -23,7 +23,6 @@ _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.
 @dataclass(frozen=True)
 class Demuxer:
     content: Content
-    recognised: bool = True  # whether the content begins like audio, which decides how a failure is worded
     format: str | None = None  # FFmpeg's name for a headerless coding
     options: dict[str, str] = field(default_factory=dict)
 
@@ -53,4 +52,6 @@ class Demuxer:
 
     def failure(self, cause: str) -> AudioError:
         self.content.check()
-        return damaged(self.content.name, cause) if self.recognised else unrecognised(self.content)
+        if self.format or recognise(self.content):
+            return damaged(self.content.name, cause)
+        return unrecognised(self.content)

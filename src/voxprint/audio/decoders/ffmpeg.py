@@ -68,7 +68,8 @@ class _FfmpegTrack(Track):
     def __init__(self, demuxer: Demuxer, container: InputContainer, index: int) -> None:
         self._demuxer, self._index = demuxer, index
         self._format = container.format.name.partition(",")[0]
-        coding = container.streams[index].codec_context.codec.canonical_name
+        stream: Any = container.streams[index]
+        coding = stream.codec_context.codec.canonical_name
         # Headers are often wrong about rate and channels, as in HE-AAC; the first decoded frame is not.
         batches = self._batches(container)
         if (first := next(batches, None)) is None:

@@ -4,6 +4,7 @@ Recorders that stream never fill the size in, and those that append or crash lea
 """
 
 import re
+import struct
 from typing import Literal, NamedTuple
 
 from voxprint.audio.decoders.content import Content
@@ -16,12 +17,27 @@ _CHUNK_NAME = re.compile(rb"[A-Za-z_(][\x20-\x7e]{3}")
 _METADATA = re.compile(rb"LIST|[iI][dD]3|cue |iXML|JUNK|TAG|APETAGEX")  # known even when cut short
 
 
+class WavFormat(NamedTuple):
+    """The fields that every `fmt ` chunk begins with."""
+
+    tag: int  # the coding
+    channels: int
+    rate: int
+    bytes_per_second: int
+    frame_bytes: int
+    bits: int
+
+    @property
+    def is_pcm_16(self) -> bool:
+        return self.tag == 1 and self.bits == 16 and self.frame_bytes == 2 * self.channels > 0
+
+
 class SampleChunk(NamedTuple):
     start: int
     size: int  # as stated
     size_at: int  # where it is stated, in four bytes
     byte_order: ByteOrder
-    tag: int = 0  # a WAV's coding
+    format: WavFormat | None = None
 
     @property
     def end(self) -> int:
@@ -47,16 +63,16 @@ def find_samples(content: Content) -> SampleChunk | None:
         return SampleChunk(int.from_bytes(head[4:8], order), int.from_bytes(head[8:], order), 8, order)
     if not head.startswith((b"RIFF", b"RIFX", b"FORM")) or head[8:] not in (b"WAVE", b"AIFF", b"AIFC"):
         return None
-    at, tag = 12, 0
+    at, format = 12, None
     for _ in range(_MAX_CHUNKS):
-        chunk = content.read(at, 10)
+        chunk = content.read(at, 24)
         if len(chunk) < 8:
             break
         size = int.from_bytes(chunk[4:8], order)
-        if chunk.startswith(b"fmt "):
-            tag = int.from_bytes(chunk[8:], order)
+        if chunk.startswith(b"fmt ") and len(chunk) == 24:
+            format = WavFormat._make(struct.unpack("<HHIIHH" if order == "little" else ">HHIIHH", chunk[8:]))
         elif chunk.startswith((b"data", b"SSND")):
-            return SampleChunk(at + 8, size, at + 4, order, tag)
+            return SampleChunk(at + 8, size, at + 4, order, format)
         at += 8 + size + size % 2
     return None
 

@@ -1,12 +1,12 @@
 """Recognise a recording by its content and hand it to the decoder that reads it right."""
 
-from contextlib import ExitStack, closing, suppress
-from typing import Any
+from contextlib import ExitStack, closing
 
 from voxprint.audio.decoders.combined import JoinedTrack
 from voxprint.audio.decoders.content import Content, open_content
-from voxprint.audio.decoders.headers import find_samples
+from voxprint.audio.decoders.headers import SampleChunk, find_samples
 from voxprint.audio.decoders.ogg import is_one_steady_stream
+from voxprint.audio.decoders.pcm import PcmTrack
 from voxprint.audio.decoders.signatures import FLAC, OGG, WAV, recognise, split_joined
 from voxprint.audio.decoders.track import Track, damaged
 from voxprint.audio.suffixes import HEADERLESS, headerless_coding
@@ -20,7 +20,7 @@ _LARGE = 1 << 20  # bytes
 # libsndfile's MP3 decoder prints to standard error, and stops early when a file states no length.
 _MPEG_TAGS = (0x50, 0x55)
 _GSM_TAG = 0x31  # FFmpeg decodes it several times faster
-_G721_TAG = 0x40  # FFmpeg garbles it, as it does big-endian WAV
+_G721_TAG = 0x40
 
 
 def open_track(source: object, name: str, format: str | None, horizon: float) -> Track:
@@ -65,43 +65,63 @@ def _open_file(content: Content, coding: str | None) -> Track:
     if not content.size:
         raise EmptyAudioError(f"{content.name}: is empty. Record or copy it again.")
     if not (container := recognise(content)):
-        return _open_headerless(content, coding) if coding else _open_by_ffmpeg(content, recognised=False)
+        return _open_headerless(content, coding) if coding else _open_by_ffmpeg(content)
     if container.decoder == "sphere":
         from voxprint.audio.decoders.sphere import open_sphere
 
         return open_sphere(content, coding)
-    if container.decoder == "ffmpeg" or (container is OGG and not is_one_steady_stream(content)):
+    if container.decoder == "ffmpeg":
+        return _open_by_ffmpeg(content)
+    if container is OGG and not is_one_steady_stream(content):
         return _open_by_ffmpeg(content)
     if container is FLAC and _flac_channels(content) > 2:
         return _open_by_ffmpeg(content)  # it is several times faster at these
+    if samples := find_samples(content):
+        return _open_chunked(content, samples, is_wav=container is WAV)
+    return _open_by_sndfile(content) or _open_by_ffmpeg(content)
 
-    samples = find_samples(content)
-    if samples and (size := samples.true_size(content)):
-        if size < 1 << 32:
-            content = content.patched(samples.size_at, size.to_bytes(4, samples.byte_order))
-        elif container is WAV:
-            return _open_by_ffmpeg(content, options={"ignore_length": "1"})
-    tag = samples.tag if samples else 0
-    garbled_by_ffmpeg = tag == _G721_TAG or bool(tag and container is not WAV)
-    if garbled_by_ffmpeg or tag not in (*_MPEG_TAGS, _GSM_TAG):
-        from voxprint.audio.decoders.sndfile import NotForSndfileError, SndfileTrack
 
-        with suppress(NotForSndfileError):
-            return SndfileTrack(content)
-    if garbled_by_ffmpeg:
+def _open_chunked(content: Content, samples: SampleChunk, *, is_wav: bool) -> Track:
+    """WAV, AIFF or AU, whose header may understate its length. `is_wav` is false for big-endian WAV."""
+    true_size, format = samples.true_size(content), samples.format
+    if is_wav and format and format.is_pcm_16:
+        end = content.size if true_size else min(samples.end, content.size)
+        return PcmTrack(content.part(samples.start, end), format.rate, format.channels)
+
+    if true_size and true_size < 1 << 32:
+        content = content.patched(samples.size_at, true_size.to_bytes(4, samples.byte_order))
+    elif true_size and is_wav:
+        return _open_by_ffmpeg(content, options={"ignore_length": "1"})
+
+    if format and (format.tag == _G721_TAG or not is_wav):  # FFmpeg garbles both G.721 and big-endian WAV
+        if track := _open_by_sndfile(content):
+            return track
         raise damaged(content.name, "its WAV header describes no audio")
-    return _open_by_ffmpeg(content)
+    if format and format.tag in (*_MPEG_TAGS, _GSM_TAG):
+        return _open_by_ffmpeg(content)
+    return _open_by_sndfile(content) or _open_by_ffmpeg(content)
 
 
 def _flac_channels(content: Content) -> int:
     return (int.from_bytes(content.read(20, 1)) >> 1 & 7) + 1
 
 
-def _open_by_ffmpeg(content: Content, **settings: Any) -> Track:
+def _open_by_sndfile(content: Content) -> Track | None:
+    from voxprint.audio.decoders.sndfile import NotForSndfileError, SndfileTrack
+
+    try:
+        return SndfileTrack(content)
+    except NotForSndfileError:
+        return None
+
+
+def _open_by_ffmpeg(
+    content: Content, *, format: str | None = None, options: dict[str, str] | None = None
+) -> Track:
     from voxprint.audio.decoders.demuxing import Demuxer
     from voxprint.audio.decoders.ffmpeg import open_tracks
 
-    return open_tracks(Demuxer(content, **settings))
+    return open_tracks(Demuxer(content, format, options or {}))
 
 
 def _open_headerless(content: Content, coding: str) -> Track:

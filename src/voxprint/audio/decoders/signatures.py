@@ -29,9 +29,6 @@ class Container:
     signature: bytes
     joinable: bool = True
 
-    def begins(self, content: Content) -> bool:
-        return bool(re.match(self.signature, content.read(0, _HEAD), re.DOTALL))
-
 
 WAV = Container("WAV", "sndfile", rb"RIFF....WAVE")
 FLAC = Container("FLAC", "sndfile", rb"fLaC[\0\x80]\0\0\x22")
@@ -61,19 +58,19 @@ _CONTAINERS = (
     Container("MP3", "ffmpeg", rb"ID3[\x02-\x04]\0", joinable=False),
     Container("MP3", "ffmpeg", rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb].{11,36}(?:Xing|Info|VBRI)", joinable=False),
 )
-_SILK = Container("SILK", "ffmpeg", rb"\x02?#!SILK")
 # An Ogg page, an MP4 fragment, a Matroska cluster, or three of a cluster's blocks.
-_LATER_PIECE = re.compile(
+_LATER_PIECE = (
     rb"OggS\0[\0\x01\x04\x05]|moof\0\0\0\x10mfhd|\x1fC\xb6u.{1,14}\xe7"
-    rb"|\xa3..?\x81..\x80(?:.{1,4000}?\xa3..?\x81..\x80){2}",
-    re.DOTALL,
+    rb"|\xa3..?\x81..\x80(?:.{1,4000}?\xa3..?\x81..\x80){2}"
 )
 
 
 def recognise(content: Content) -> Container | None:
-    if found := next((container for container in _CONTAINERS if container.begins(content)), None):
-        return found
-    if _SILK.begins(content):
+    head = content.read(0, _HEAD)
+    for container in _CONTAINERS:
+        if re.match(container.signature, head, re.DOTALL):
+            return container
+    if head.startswith((b"#!SILK", b"\x02#!SILK")):
         raise AudioError(
             f"{content.name}: is SILK, as WeChat and Skype save voice notes, which is not supported. "
             "Convert it to WAV with a SILK decoder."
@@ -83,7 +80,7 @@ def recognise(content: Content) -> Container | None:
 
 def unrecognised(content: Content) -> AudioError:
     """The refusal for content that has no known beginning, and that FFmpeg could not place either."""
-    if _LATER_PIECE.search(content.read(0, 1 << 16)):
+    if re.search(_LATER_PIECE, content.read(0, 1 << 16), re.DOTALL):
         return AudioError(
             f"{content.name}: is a later piece of a recording whose first piece is missing. Only the first "
             "has the header, so join all the pieces in order, as with new Blob(chunks) in a browser."
@@ -97,6 +94,8 @@ def unrecognised(content: Content) -> AudioError:
 def split_joined(content: Content, container: Container) -> list[Content]:
     """Each of the whole files that `content` is made of. Decoders would stop after the first."""
     starts = list(islice(_later_starts(content, container), MAX_JOINED_FILES))
+    if not starts:
+        return [content]
     if len(starts) == MAX_JOINED_FILES:
         raise LimitError(
             f"{content.name}: is more than {MAX_JOINED_FILES:,} files joined. Export it as one recording."
@@ -137,8 +136,9 @@ def _is_adts(content: Content) -> bool:
     """Whether a few AAC frames follow each other: quiet µ-law can begin like one, but not go on so."""
     at = 0
     for _ in range(4):
-        size = int.from_bytes(content.read(at + 3, 3)) >> 5 & 0x1FFF
-        if size < 7 or not _AAC.begins(content.part(at, content.size)):
+        header = content.read(at, 6)
+        size = int.from_bytes(header[3:]) >> 5 & 0x1FFF
+        if size < 7 or not re.match(_AAC.signature, header):
             return False
         at += size
     return True

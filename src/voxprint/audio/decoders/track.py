@@ -74,16 +74,17 @@ def rebatched(blocks: Iterable[Block], frames: int) -> Iterator[Block]:
     count = 0
     for block in blocks:
         while len(block) >= frames - count:
-            yield _concatenated([*held, block[: frames - count]])
+            yield concatenated([*held, block[: frames - count]])
             block, held, count = block[frames - count :], [], 0
         if len(block):
             held.append(block)
             count += len(block)
     if held:
-        yield _concatenated(held)
+        yield concatenated(held)
 
 
-def _concatenated(blocks: list[Block]) -> Block:
+def concatenated(blocks: list[Block]) -> Block:
+    """One block. A lone one is not copied, and those of different types become floats."""
     if len({block.dtype for block in blocks}) > 1:
         blocks = [to_float(block) for block in blocks]
     return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]

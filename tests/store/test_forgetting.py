@@ -1,4 +1,6 @@
 import random
+import re
+from collections import Counter
 
 import pytest
 from store.fixtures import SILENCE, everything_in, genuine, impostor, outcome, take
@@ -34,12 +36,12 @@ def test_no_trace_of_a_forgotten_name_is_left_or_comes_back(new_location, small_
 
 def test_sqlite_keeps_no_stale_copy_of_a_name_from_pages_that_it_split(tmp_path, small_model):
     voiceprint, rng = small_model.enroll(take("john-test")), random.Random(1)
-    names = [f"<{rng.getrandbits(rng.randint(40, 400)):x}>" for _ in range(600)]
+    names = [f"<{rng.getrandbits(rng.randint(40, 400)):x}>" for _ in range(2400)]
     with Store(tmp_path / "store.db", model=small_model) as store:
         store.speakers.add_many(dict.fromkeys(names, voiceprint), group="all")
-        held = everything_in(tmp_path / "store.db")
-        copies = sorted(names, key=lambda name: held.count(name.encode()))
-        assert held.count(copies[-1].encode()) > held.count(copies[0].encode())
+        held = Counter(re.findall(rb"<[0-9a-f]+>", everything_in(tmp_path / "store.db")))
+        copies = sorted(names, key=lambda name: held[name.encode()])
+        assert held[copies[-1].encode()] > held[copies[0].encode()]
         for name in copies[-10:]:
             store.speakers.forget(name)
             assert name.encode() not in everything_in(tmp_path / "store.db")

@@ -5,6 +5,8 @@ revision1/ has it as a SQLite file and as a PostgreSQL dump, and what 0.1.0 read
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,18 @@ def test_it_scores_as_it_did(migrated):
         assert {voice: each.llr for voice, each in decisions.items()} == pytest.approx(recorded, abs=0.1)
         assert {each.threshold for each in decisions.values()} == {1.0}
     assert migrated.identify(EXAMPLES / "john-test2.ogg").speaker == "john"
+
+
+def test_voiceprints_are_padded_by_a_page_of_the_files_own_size(tmp_path, small_model):
+    shutil.copy(RELEASED / "store.db", tmp_path / "released.db")
+    for file, page_bytes in [("released.db", 1024), ("new.db", 4096)]:
+        with Store(tmp_path / file) as store:
+            store.set_model(small_model)
+            store.enroll("newcomer", EXAMPLES / "john-enroll.ogg")
+        with closing(sqlite3.connect(tmp_path / file)) as database:
+            assert database.execute("PRAGMA page_size").fetchall() == [(page_bytes,)]
+            paddings = database.execute("SELECT DISTINCT length(padding) FROM voxprint_voiceprints")
+            assert paddings.fetchall() == [(page_bytes,)]
 
 
 def test_its_lock_ends_when_it_would_have(migrated, clock):

@@ -21,8 +21,7 @@ class Sqlite:
 
     # SQLite may leave stale copies of a row's first page when it rebalances, even with secure_delete.
     # The rest of a row never moves, so a page of padding in front keeps a voiceprint erasable.
-    PAGE_BYTES = 1024
-    padding = bytes(PAGE_BYTES)
+    padding: bytes
     probe = bytes(80_000)  # more than a verification adds to the journal
 
     def __init__(self, path: Path, *, create: bool) -> None:
@@ -50,9 +49,8 @@ class Sqlite:
             )
         driver = sqlite3.connect(self._path, timeout=WAIT_SECONDS, check_same_thread=False)
         driver.executescript(
-            f"PRAGMA page_size = {self.PAGE_BYTES}; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;"
-            "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000;"
-            "PRAGMA journal_size_limit = 8000000;"
+            "PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;"
+            "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8000000;"
             "PRAGMA fullfsync = ON"  # on macOS a plain sync leaves the data in the drive's cache
         )
         return driver
@@ -65,6 +63,7 @@ class Sqlite:
                 if file.stat().st_mode & 0o077:
                     file.chmod(0o600)
         self._insist(connection, "PRAGMA journal_mode = WAL", "wal")
+        self.padding = bytes(connection.exec_driver_sql("PRAGMA page_size").scalar_one())
 
     @contextmanager
     def begin(self, connection: Connection, turn: Turn) -> Iterator[None]:

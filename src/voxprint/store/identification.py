@@ -20,7 +20,7 @@ from voxprint.store.lockout import mend_locks, refuse_locked
 from voxprint.store.replays import Heard, read_heard, refuse_hashed
 from voxprint.store.schema import speakers
 from voxprint.store.tenant import BY_NAME_LOCKING, Access
-from voxprint.store.voiceprints import compact_voiceprints, whole_voiceprint
+from voxprint.store.voiceprints import compact_voiceprints, speakers_of_model, whole_voiceprint
 
 INDEX_FROM = 1000  # speakers; among fewer, a shortlist saves little
 SHORTLIST = 128  # a voice that passes the threshold for so many stands far out, and ranks among the first few
@@ -93,19 +93,11 @@ class Search:
         if self._members is not None:
             return self._members.get(identity, ())
         count = self._counts.get(identity, 0)
-        if (
-            self._query.indexed
-            and count >= INDEX_FROM
-            and (index := self._context.galleries.index(scoring.model))
-        ):
+        worth_indexing = self._query.indexed and count >= INDEX_FROM
+        if worth_indexing and (index := self._context.galleries.index(scoring.model)):
             size = max(SHORTLIST, 3 * self._query.top) + len(self._hidden)
             return index.shortlist(tenant, sound, size, revision=self._revision, count=count)
-        with tenant.read() as access:
-            return (
-                access.execute(select(speakers.c.id).where(self._ours, speakers.c.model == identity))
-                .scalars()
-                .all()
-            )
+        return speakers_of_model(tenant, identity)
 
     def _search(self, scoring: Scoring, sound: Sound) -> Identification:
         ids = [number for number in self._ids(scoring, sound) if number not in self._hidden]

@@ -10,7 +10,7 @@ from voxprint.model import Index, Voiceprint
 from voxprint.store import forks
 from voxprint.store.schema import speakers
 from voxprint.store.tenant import Tenant
-from voxprint.store.voiceprints import compact_voiceprints
+from voxprint.store.voiceprints import compact_voiceprints, speakers_of_model
 
 
 class StoreIndex:
@@ -45,9 +45,7 @@ class StoreIndex:
             except VoiceprintError:
                 self._damaged.add(number)
         if len(self._ids) != count:  # a deletion leaves no other sign
-            with tenant.read() as access:
-                present = access.execute(ours.where(speakers.c.model == self._identity)).scalars().all()
-            self._remove(list(self._ids.difference(present)))
+            self._remove(list(self._ids.difference(speakers_of_model(tenant, self._identity))))
 
     def _remove(self, ids: Sequence[int]) -> None:
         for number in ids:

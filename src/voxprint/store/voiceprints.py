@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Row, Select, Table, bindparam, case, delete, insert, select, update
+import msgspec
+from sqlalchemy import Row, Select, Table, Text, bindparam, case, cast, delete, func, insert, select, update
 
 from voxprint.errors import ModelMismatchError, VoiceprintError
 from voxprint.model import Model, Voiceprint
@@ -49,6 +50,15 @@ def whole_voiceprint(access: Access, speaker: Row[Any]) -> Voiceprint:
         raise VoiceprintError(
             f"The voiceprint of {speaker.name!r} is damaged. Restore it from a backup, or enrol them again."
         ) from error
+
+
+def speakers_of_model(tenant: Tenant, identity: str) -> list[int]:
+    """Their ids. They come as one text, because making a row of each takes several times as long."""
+    joined = func.aggregate_strings(cast(speakers.c.id, Text), ",")
+    query = select(joined).where(speakers.c.tenant == tenant.name, speakers.c.model == identity)
+    with tenant.read() as access:
+        ids = access.execute(query).scalar()
+    return msgspec.json.decode(f"[{ids or ''}]", type=list[int])
 
 
 def compact_voiceprints(

@@ -82,7 +82,10 @@ class Action(Struct, frozen=True):
             access.execute(_INSERT, rows)
 
     def record_without_effect(self, access: Access, outcome: str) -> None:
-        """A failure or a retry. It names nobody who is not enrolled, for they may have been forgotten."""
+        """Record a failure or a retry. Someone who is not enrolled is not named: they may be forgotten.
+
+        A failed first enrolment is the exception, unless its person has opted out.
+        """
         name = self.subject
         if name is not None and access.lookup(name) is None:
             newcomer = self.name == "enroll" and outcome != "repeated" and not first_opted_out(access, [name])

@@ -1,12 +1,12 @@
-"""What every call on audio works with: a tenant, the store's limits, and a model's surroundings."""
+"""What every call on audio works with: a tenant, the store's limits, populations and watch lists."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from voxprint.audio import AudioSource, Sound, read_audio
 from voxprint.errors import EmptyAudioError, LimitError, NoSpeechError, ReplayError
@@ -21,8 +21,7 @@ from voxprint.store.tenant import Access, Tenant
 from voxprint.store.voiceprints import speaker_ids
 
 
-@dataclass(frozen=True)
-class Scoring:
+class Scoring(Struct, frozen=True):
     """One model, with what a tenant's decisions by it depend on."""
 
     model: Model
@@ -35,8 +34,7 @@ class Scoring:
         return {"others": self.others, "false_accept_rate": self.false_accept_rate}
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     tenant: Tenant
     galleries: Galleries
     lockout: Lockout
@@ -81,7 +79,7 @@ class Context:
         return sounds
 
     @contextmanager
-    def watching(
+    def watching_refusals(
         self, scorings: Sequence[Scoring], audio: Callable[[], AudioSource], actor: str | None
     ) -> Iterator[None]:
         """A call that is refused for a lock or as a replay is still checked against the watch lists."""
@@ -95,6 +93,7 @@ class Context:
 
 
 def find_listed(scorings: Sequence[Scoring], audio: AudioSource) -> list[Candidate]:
+    """The speakers on the watch lists whose voice `audio` has."""
     hits: list[Candidate] = []
     for scoring in scorings:
         if scoring.listed:
@@ -105,7 +104,9 @@ def find_listed(scorings: Sequence[Scoring], audio: AudioSource) -> list[Candida
 
 def record_listed(access: Access, hits: Sequence[Candidate], actor: str | None) -> dict[int, Candidate]:
     """Write an event for each hit, and return them by speaker id, without any removed in the meantime."""
-    ids = speaker_ids(access, [hit.name for hit in hits]) if hits else {}
+    if not hits:
+        return {}
+    ids = speaker_ids(access, [hit.name for hit in hits])
     kept = {ids[hit.name]: hit for hit in hits if hit.name in ids}
     Action("watch", actor).record_each(access, [(name, "matched", llr) for name, llr in kept.values()])
     return kept

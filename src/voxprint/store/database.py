@@ -23,7 +23,7 @@ class Database:
     def __init__(self, location: PathLike | None, *, create: bool) -> None:
         self.backend = open_backend(location, create=create)
         self.label = self.backend.label
-        self._unerased = False
+        self._unerased = False  # whether deleted bytes are still in the files, so that each write tries again
         self._failures = (SQLAlchemyError, self.backend.engine.dialect.loaded_dbapi.Error)
         try:
             self._prepare(create=create)

@@ -56,9 +56,8 @@ def encrypt(
         _reseal(database, secrets, keyring)
         with database.connect() as connection:
             database.backend.vacuum(connection)
-        with Tenant(Shared(database, secrets, Models(database, None)), DEFAULT_TENANT).write(
-            Turn.ALONE
-        ) as access:
+        tenant = Tenant(Shared(database, secrets, Models(database, None)), DEFAULT_TENANT)
+        with tenant.write(Turn.ALONE) as access:
             _drop_old_keys(access.connection, secrets, keyring, database.label)
             Action("encrypt", actor).record(access)
         database.erase_deleted()
@@ -68,9 +67,8 @@ def encrypt(
 def encrypt_if_empty(database: Database, secrets: Sequence[bytes]) -> None:
     """A store with no speaker yet takes the secret that it is opened with."""
     with database.connect() as connection:
-        if _read(connection, secrets, database.label).encrypts or connection.scalar(
-            select(speakers.c.id).limit(1)
-        ):
+        encrypted = _read(connection, secrets, database.label).encrypts
+        if encrypted or connection.scalar(select(speakers.c.id).limit(1)):
             return
     if keyring := _add_key(database, secrets):
         _reseal(database, secrets, keyring)
@@ -122,15 +120,16 @@ def _sealed_values() -> Iterator[tuple[Table, Select[Any], int]]:
 def _reseal(database: Database, secrets: Sequence[bytes], keyring: Keyring) -> None:
     for table, query, size in _sealed_values():
         key = query.selected_columns[0]
-        query = rest = query.order_by(key).limit(size).with_for_update(of=table)
+        query = query.order_by(key).limit(size).with_for_update(of=table)
+        next_batch = query
         while True:
             with database.write() as connection:
                 _check_unchanged(connection, secrets, keyring, database.label)
-                if not (rows := connection.execute(rest).all()):
+                if not (rows := connection.execute(next_batch).all()):
                     break
                 if values := [new for row in rows if (new := _resealed(keyring, table, row))]:
                     connection.execute(update(table).where(key == bindparam("row")), values)
-            rest = query.where(key > rows[-1][0])
+            next_batch = query.where(key > rows[-1][0])
             time.sleep(0.005)  # a running service gets its turn
 
 

@@ -5,9 +5,9 @@ Each is checked against the database only when the store's revisions have change
 
 import logging
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from msgspec import Struct
 from sqlalchemy import Row, Select, func, select
 
 from voxprint.errors import VoiceprintError
@@ -19,14 +19,12 @@ from voxprint.store.tenant import Access
 from voxprint.store.voiceprints import whole_voiceprint, with_whole
 
 Kept = TypeVar("Kept")
+ByVersion = dict[tuple[int, int], tuple[str, Voiceprint]]  # (id, revision) -> (name, voiceprint)
 _VERSIONS = select(speakers.c.id, speakers.c.revision, speakers.c.name, speakers.c.model)
 
 
-@dataclass(frozen=True)
-class _Members:
-    voiceprints: dict[tuple[int, int], tuple[str, Voiceprint]] = field(
-        default_factory=dict
-    )  # by id, revision
+class _Members(Struct, frozen=True):
+    voiceprints: ByVersion
     model: Model | None = None
     population: Population | None = None
 
@@ -39,6 +37,7 @@ class Galleries:
         self._indexes: dict[str, StoreIndex] = {}
 
     def _fresh(self, access: Access, key: Hashable, make: Callable[[Kept | None], Kept]) -> Kept:
+        """What is kept under `key`. After any change to the store, `make` gets that and makes it anew."""
         stamp = access.revisions.settings_revision, access.revisions.speakers_revision
         kept_stamp, kept = self._kept.get(key, (None, None))
         fresh: Kept = kept if kept_stamp == stamp else make(kept)  # type: ignore[assignment]
@@ -73,9 +72,8 @@ class Galleries:
         """The voiceprints on these watch lists, by model and then by name."""
 
         def listed(before: _Members | None) -> _Members:
-            return _Members(
-                _read(access, _VERSIONS.where(speakers.c.id.in_(members_of(access.tenant, lists))), before)
-            )
+            on_lists = speakers.c.id.in_(members_of(access.tenant, lists))
+            return _Members(_read(access, _VERSIONS.where(on_lists), before))
 
         by_model: dict[str, dict[str, Voiceprint]] = {}
         if lists:
@@ -95,9 +93,7 @@ class Galleries:
         }
 
 
-def _read(
-    access: Access, versions: Select[Any], before: _Members | None
-) -> dict[tuple[int, int], tuple[str, Voiceprint]]:
+def _read(access: Access, versions: Select[Any], before: _Members | None) -> ByVersion:
     """The whole voiceprints of a query's speakers, in order of name. Those unchanged are not read again."""
     rows = sorted(access.execute(versions), key=lambda row: row.name)
     known = dict(before.voiceprints) if before else {}

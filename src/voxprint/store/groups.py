@@ -30,9 +30,11 @@ class Group:
 
 def clean_groups(group: str | Iterable[str] | None) -> list[str]:
     """One name, several or none, as a sorted list."""
-    several = isinstance(group, Iterable) and not isinstance(group, str | bytes)
-    names: Any = () if group is None else group if several else [group]
-    return sorted({clean_name(name) for name in names})
+    if group is None:
+        return []
+    if isinstance(group, Iterable) and not isinstance(group, str | bytes):
+        return sorted({clean_name(name) for name in group})
+    return [clean_name(group)]
 
 
 def members_of(tenant: str, groups: Sequence[str]) -> Select[Any]:
@@ -42,9 +44,8 @@ def members_of(tenant: str, groups: Sequence[str]) -> Select[Any]:
 
 def groups_of(access: Access, ids: Sequence[int]) -> dict[int, list[str]]:
     found: dict[int, list[str]] = {}
-    for row in access.execute(
-        select(members).where(members.c.speaker_id.in_(ids)).order_by(members.c.group_name)
-    ):
+    query = select(members).where(members.c.speaker_id.in_(ids)).order_by(members.c.group_name)
+    for row in access.execute(query):
         found.setdefault(row.speaker_id, []).append(row.group_name)
     return found
 
@@ -91,10 +92,8 @@ class Groups:
 
     def __iter__(self) -> Iterator[Group]:
         """The watch lists, then the others; each in order of name."""
-        sizes = select(members.c.group_name, func.count().label("size")).where(
-            members.c.tenant == self._tenant.name
-        )
-        sizes = sizes.group_by(members.c.group_name)
+        sizes = select(members.c.group_name, func.count().label("size"))
+        sizes = sizes.where(members.c.tenant == self._tenant.name).group_by(members.c.group_name)
         with self._tenant.read() as access:
             lists = watch_lists_of(access)
             listed = {row[0]: row[1] for row in access.execute(sizes.where(members.c.group_name.in_(lists)))}

@@ -3,16 +3,18 @@
 import math
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
-from sqlalchemy import select
+from msgspec import Struct
+from sqlalchemy import Row, bindparam, select
 
 from voxprint.audio import AudioSource, Sound
 from voxprint.errors import NoSpeechError, VoiceprintError
 from voxprint.model import Candidate, Identification
 from voxprint.store.audit import Action
 from voxprint.store.backends.engines import Turn
-from voxprint.store.claims import WITH_VOICE, change, enrolled_anew, used_now
+from voxprint.store.claims import WITH_WHOLE_AND_HEARD, enrolled_anew, used_now
 from voxprint.store.context import Context, Scoring, record_listed
 from voxprint.store.errors import UnknownGroupError
 from voxprint.store.groups import members_of, watch_lists_of
@@ -23,11 +25,15 @@ from voxprint.store.tenant import BY_NAME_LOCKING, Access
 from voxprint.store.voiceprints import compact_voiceprints, speakers_of_model, whole_voiceprint
 
 INDEX_FROM = 1000  # speakers; among fewer, a shortlist saves little
-SHORTLIST = 128  # a voice that passes the threshold for so many stands far out, and ranks among the first few
+# A voice that reaches the threshold for so large a search is far ahead of the rest, and in the first few.
+SHORTLIST = 128
+
+_LOCKED = select(speakers).where(
+    speakers.c.tenant == bindparam("tenant"), speakers.c.locked_until > bindparam("now")
+)
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Struct, frozen=True):
     group: str | None
     top: int
     guard: bool
@@ -36,29 +42,37 @@ class Query:
     indexed: bool  # whether the process lives long enough for an index to pay
 
 
+def _locked_and_unlisted(access: Access) -> Sequence[Row[Any]]:
+    """The speakers that a search leaves out."""
+    where = {"tenant": access.tenant, "now": time.time()}
+    locked = access.execute(_LOCKED, where).all()
+    listed = _listed_ids(access) if locked else set()
+    return [row for row in locked if row.id not in listed]
+
+
+def _listed_ids(access: Access) -> set[int]:
+    return set(access.execute(members_of(access.tenant, watch_lists_of(access))).scalars())
+
+
 class Search:
     """Each model searches its own speakers, at the threshold for all of them together."""
 
     def __init__(self, context: Context, query: Query, action: Action) -> None:
         self._context, self._query, self._action = context, query, action
-        self._ours = speakers.c.tenant == context.tenant.name
         with context.tenant.read() as access:
             self._revision = access.revisions.speakers_revision
             self._members = self._read_members(access)
-            self._counts = (
-                context.galleries.counts(access)
-                if self._members is None
-                else {identity: len(ids) for identity, ids in self._members.items()}
-            )
-            self._listed = members_of(access.tenant, watch_lists_of(access))
-            locked = select(speakers).where(self._ours, speakers.c.locked_until > time.time())
-            rows = access.execute(locked.where(speakers.c.id.not_in(self._listed))).all()
+            if self._members is None:
+                self._counts = context.galleries.counts(access)
+            else:
+                self._counts = {identity: len(ids) for identity, ids in self._members.items()}
+            locked = _locked_and_unlisted(access)
             identities: Iterable[str | None] = self._counts or [None]
             self._scorings = context.scorings(access, identities, query.watch, query.false_accept_rate)
             context.galleries.drop_indexes_but(list(access.settings.models))
-        mend_locks(context.tenant, rows)
+        mend_locks(context.tenant, locked)
         self._hidden = {
-            row.id for row in rows if self._members is None or row.id in self._members.get(row.model, ())
+            row.id for row in locked if self._members is None or row.id in self._members.get(row.model, ())
         }
         self._among = max(sum(self._counts.values()) - len(self._hidden), 0)
 
@@ -77,7 +91,7 @@ class Search:
     def run(self, audio: AudioSource, channel: int | None, format: str | None) -> Identification:
         context, actor = self._context, self._action.actor
         sound = context.read(audio, max(each.model.rate for each in self._scorings), channel, format)
-        with context.watching(self._scorings, lambda: sound, actor):
+        with context.watching_refusals(self._scorings, lambda: sound, actor):
             results, refusals = [], []
             for scoring in self._scorings:
                 try:
@@ -112,11 +126,11 @@ class Search:
         )
 
     def _confirmed(self, scoring: Scoring, found: Identification, sound: Sound) -> Identification:
-        """Score the named speaker again without all that was heard of them, which the search did not have."""
+        """Score the named speaker again with the full replay check, which compact voiceprints lack."""
         if (name := found.speaker) is None:
             return found
         with self._context.tenant.read() as access:
-            speaker = access.speaker(name, WITH_VOICE)
+            speaker = access.speaker(name, WITH_WHOLE_AND_HEARD)
             if speaker.model != scoring.model.identity:
                 raise enrolled_anew(name)
             try:
@@ -129,8 +143,9 @@ class Search:
             if self._query.guard and speaker.has_hashes:
                 refuse_hashed(access, speaker, sound)
         heard.refuse(found.fingerprint)
-        nothing_more = not heard.fingerprints and voiceprint.fingerprint == voiceprint.compact_fingerprint
-        if nothing_more and speaker.revision <= self._revision:
+        more_to_match = heard.fingerprints or voiceprint.fingerprint != voiceprint.compact_fingerprint
+        changed_since = speaker.revision > self._revision
+        if not (more_to_match or changed_since):
             return found
         again = scoring.model.identify(
             {name: voiceprint}, sound, among=self._among, heard=heard.fingerprints, **scoring.options
@@ -139,10 +154,11 @@ class Search:
         return replace(again, candidates=candidates, watched=found.watched, skipped=found.skipped)
 
     def _merged(self, results: Sequence[Identification]) -> Identification:
+        """One answer from each model's. The one that is furthest over its threshold names the speaker."""
+
         def margin(result: Identification) -> tuple[bool, float]:
-            return bool(result), result.candidates[
-                0
-            ].llr - result.threshold if result.candidates else -math.inf
+            llr = result.candidates[0].llr if result.candidates else -math.inf
+            return bool(result), llr - result.threshold
 
         def rank(candidate: Candidate) -> tuple[bool, float]:
             return candidate.name != best.speaker, -candidate.llr
@@ -162,11 +178,10 @@ class Search:
         with self._context.tenant.write(Turn.SHARED) as access:
             if found.speaker is not None:
                 speaker = access.speaker(found.speaker, BY_NAME_LOCKING)
-                if speaker.locked_until and speaker.id not in access.execute(self._listed).scalars().all():
+                if speaker.locked_until and speaker.id not in _listed_ids(access):
                     refuse_locked(speaker)  # since the search began
-                change(access, speaker, used_now(speaker))
+                access.update_speaker(speaker, used_now(speaker))
             llr = found.candidates[0].llr if found.candidates else None
             self._action.record_each(access, [(found.speaker, "accepted" if found else "rejected", llr)])
-            return replace(
-                found, watched=tuple(record_listed(access, found.watched, self._action.actor).values())
-            )
+            listed = record_listed(access, found.watched, self._action.actor)
+        return replace(found, watched=tuple(listed.values()))

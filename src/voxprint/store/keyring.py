@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 MARK = b"\0VXE"
 PLAIN = b""  # the key of a store that is not encrypted
 KEY_BYTES = 32
-_NONCE, _TEXT = len(MARK) + 4, len(MARK) + 16  # where they begin
+_NONCE_AT = len(MARK) + 4
+_TEXT_AT = _NONCE_AT + 12
 
 
 def new_secret() -> str:
@@ -36,14 +37,15 @@ def read_secrets(secret: str | None, old_secret: str | None) -> list[bytes]:
     """The secret and then the old one, each by default from the environment."""
     secrets = []
     for text, variable in [(secret, "VOXPRINT_SECRET"), (old_secret, "VOXPRINT_OLD_SECRET")]:
-        if text := os.environ.get(variable) if text is None else text:
-            if not (isinstance(text, str) and re.fullmatch(r"[\w-]{43}=?", text.strip(), re.ASCII)):
-                raise SecretError(
-                    f"{variable} is not 32 bytes in URL-safe base64. Make one with `voxprint secret create`."
-                )
-            secrets.append(base64.urlsafe_b64decode(text.strip() + "="))
-        else:
+        if text is None:
+            text = os.environ.get(variable)
+        if not text:
             break
+        if not (isinstance(text, str) and re.fullmatch(r"[\w-]{43}=?", text.strip(), re.ASCII)):
+            raise SecretError(
+                f"{variable} is not 32 bytes in URL-safe base64. Make one with `voxprint secret create`."
+            )
+        secrets.append(base64.urlsafe_b64decode(text.strip() + "="))
     return secrets
 
 
@@ -72,7 +74,7 @@ class Keyring:
         if not self.encrypts:
             return data
         header, cipher = next(iter(self._ciphers.items()))
-        nonce = os.urandom(_TEXT - _NONCE)
+        nonce = os.urandom(_TEXT_AT - _NONCE_AT)
         return header + nonce + cipher.encrypt(nonce, data, "\0".join(place).encode())
 
     def open(self, data: bytes, *place: str) -> bytes | None:
@@ -84,8 +86,9 @@ class Keyring:
         from cryptography.exceptions import InvalidTag
 
         try:
-            cipher = self._ciphers[data[:_NONCE]]
-            return cipher.decrypt(data[_NONCE:_TEXT], memoryview(data)[_TEXT:], "\0".join(place).encode())
+            cipher = self._ciphers[data[:_NONCE_AT]]
+            nonce, text = data[_NONCE_AT:_TEXT_AT], memoryview(data)[_TEXT_AT:]
+            return cipher.decrypt(nonce, text, "\0".join(place).encode())
         except (KeyError, ValueError, InvalidTag):
             return None
 

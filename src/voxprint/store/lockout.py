@@ -56,7 +56,7 @@ def refuse_locked(speaker: Row[Any]) -> None:
 
 
 def mend_locks(tenant: Tenant, seen: Iterable[Row[Any]]) -> None:
-    """Let locks that a clock set while it was ahead run from now, or they would last until its time."""
+    """A lock that was set while the clock was ahead would last too long. Let it run from now instead."""
     now = time.time()
     if ahead := [row.id for row in seen if row.locked_until > now + row.locked_for + 1]:
         end = now + speakers.c.locked_for

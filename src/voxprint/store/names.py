@@ -36,17 +36,12 @@ def clean_name(name: str) -> str:
     raise BadNameError(f"The name {name[:MAX_NAME_LENGTH]!r} {fault}. Choose another.")
 
 
-def clean_consent(consent: str | None) -> dict[str, str]:
-    """The values for a speaker's row: none without a reference, so that an earlier one stays."""
+def clean_consent(consent: str | None) -> str | None:
     if consent is None:
-        return {}
-    if (
-        not isinstance(consent, str)
-        or not 0 < len(consent) <= MAX_CONSENT_LENGTH
-        or _NOT_TEXT.search(consent)
-    ):
-        raise VoxprintError(
-            f"The consent is not one line of 1 to {MAX_CONSENT_LENGTH} characters. "
-            "Give a reference to it, such as a form's number or address."
-        )
-    return {"consent": consent}
+        return None
+    if isinstance(consent, str) and 0 < len(consent) <= MAX_CONSENT_LENGTH and not _NOT_TEXT.search(consent):
+        return consent
+    raise VoxprintError(
+        f"The consent is not one line of 1 to {MAX_CONSENT_LENGTH} characters. "
+        "Give a reference to it, such as a form's number or address."
+    )

@@ -25,9 +25,10 @@ _KEEP = insert(first_answers)
 
 def sample_hash(sound: Sound) -> bytes:
     """A hash of the decoded samples, so neither the container nor its tags matter."""
-    digest, block = hashlib.sha256(), 1 << 20
+    digest = hashlib.sha256()
+    block = 1 << 20
     for start in range(0, len(sound.samples), block):
-        digest.update((sound.samples[start : start + block] + 0.0).data)  # G.711 has a -0.0, and this has not
+        digest.update((sound.samples[start : start + block] + 0.0).data)  # the sum turns G.711's -0.0 to 0.0
     return digest.digest()[:16]
 
 
@@ -41,29 +42,36 @@ class Retry:
     """The first answer to a request, found again by the same tenant, caller, retry key and content only."""
 
     def __init__(self, retry_key: str | None, *content: object) -> None:
-        request = retry_key and ascii((retry_key, *map(_hashed, content)))
-        self._digest = hashlib.sha256(request.encode()).digest() if request else None
+        self._digest = b""
+        if retry_key:
+            request = ascii((retry_key, *map(_hashed, content)))
+            self._digest = hashlib.sha256(request.encode()).digest()
+
+    def __bool__(self) -> bool:
+        """Whether the request has a retry key. Without one, no answer is kept or found."""
+        return bool(self._digest)
 
     def first_answer(self, access: Access) -> dict[str, Any] | None:
-        if self._digest is None:
+        if not self:
             return None
-        where = _where(access, self._digest)
+        where = self._where(access)
         sealed = access.connection.scalar(_FIND, where)
         data = sealed and access.settings.keyring.open(sealed, first_answers.name, where["token"].hex())
         return json.loads(data) if data else None
 
     def keep(self, access: Access, answer: dict[str, Any], speaker_id: int | None = None) -> None:
         """With `speaker_id`, the answer is deleted with that speaker."""
-        if self._digest is not None:
-            where = _where(access, self._digest)
-            token, data = where["token"], json.dumps(answer).encode()
-            row = {"token": token, "speaker_id": speaker_id, "expires_at": where["now"] + RETRY_SECONDS}
-            access.execute(_CLEAR, where)
-            access.execute(
-                _KEEP, row | {"data": access.settings.keyring.seal(data, first_answers.name, token.hex())}
-            )
+        if not self:
+            return
+        where = self._where(access)
+        token = where["token"]
+        sealed = access.settings.keyring.seal(json.dumps(answer).encode(), first_answers.name, token.hex())
+        expires_at = where["now"] + RETRY_SECONDS
+        access.execute(_CLEAR, where)
+        access.execute(
+            _KEEP, {"token": token, "speaker_id": speaker_id, "data": sealed, "expires_at": expires_at}
+        )
 
-
-def _where(access: Access, digest: bytes) -> dict[str, Any]:
-    now = time.time()
-    return {"token": access.blind("retry", digest), "now": now, "latest": now + 2 * RETRY_SECONDS}
+    def _where(self, access: Access) -> dict[str, Any]:
+        now = time.time()
+        return {"token": access.blind("retry", self._digest), "now": now, "latest": now + 2 * RETRY_SECONDS}

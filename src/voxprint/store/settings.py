@@ -2,8 +2,8 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from sqlalchemy import Connection, select, update
 
 from voxprint.store.errors import SecretError
@@ -11,8 +11,7 @@ from voxprint.store.keyring import Keyring
 from voxprint.store.schema import models, state, tenants, watch_lists
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     revision: int
     keyring: Keyring
     model: str | None  # the identity of the one that enrols; None until the first enrolment

@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Row, func, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, func, select, update
 
 from voxprint.errors import VoxprintError
 from voxprint.model import Voiceprint
@@ -34,7 +34,11 @@ from voxprint.store.voiceprints import (
     whole_voiceprint,
 )
 
-_MOST_AT_ONCE = 10_000  # speakers in one statement
+_MOST_AT_ONCE = 10_000  # speakers that one statement removes
+_READ_AT_ONCE = 256
+_BY_IDS = (
+    select(speakers).where(speakers.c.id.in_(bindparam("ids", expanding=True))).order_by(speakers.c.name)
+)
 
 
 @dataclass(frozen=True)
@@ -50,22 +54,24 @@ class Speaker:
     model_identity: str
 
     def to_dict(self) -> dict[str, Any]:
-        times = {
-            field: iso(getattr(self, field)) for field in ("enrolled_at", "locked_until", "last_used_at")
+        return vars(self) | {
+            "enrolled_at": iso(self.enrolled_at),
+            "locked_until": iso(self.locked_until),
+            "last_used_at": iso(self.last_used_at),
+            "groups": list(self.groups),
         }
-        return vars(self) | times | {"groups": list(self.groups)}
 
 
-def _speaker(row: Row[Any], groups: Sequence[str]) -> Speaker:
-    left = seconds_locked(row)
+def _speaker(row: Row[Any], groups: Mapping[int, Sequence[str]]) -> Speaker:
+    lock_end = min(row.locked_until, time.time() + row.locked_for)
     return Speaker(
         row.name,
         from_seconds(row.enrolled_at),
         row.speech_seconds,
         row.rejections,
-        from_seconds(min(row.locked_until, time.time() + row.locked_for)) if left else None,
+        from_seconds(lock_end) if seconds_locked(row) else None,
         from_seconds(row.used_at),
-        tuple(groups),
+        tuple(groups.get(row.id, ())),
         row.consent,
         row.model,
     )
@@ -74,7 +80,10 @@ def _speaker(row: Row[Any], groups: Sequence[str]) -> Speaker:
 class Speakers:
     def __init__(self, tenant: Tenant) -> None:
         self._tenant = tenant
-        self._ours = speakers.c.tenant == tenant.name
+
+    @property
+    def _ours(self) -> ColumnElement[bool]:
+        return speakers.c.tenant == self._tenant.name
 
     def __iter__(self) -> Iterator[Speaker]:
         return self.after("")
@@ -95,29 +104,35 @@ class Speakers:
         Only those in `group`; whose name contains `search`, in any case; who are `outdated`, that is,
         judged by another model than the one that enrols.
         """
-        query = select(speakers).where(self._ours, speakers.c.name > (name and clean_name(name)))
+        query = select(speakers.c.name, speakers.c.id)
+        query = query.where(self._ours, speakers.c.name > (name and clean_name(name)))
         if group is not None:
             query = query.where(speakers.c.id.in_(members_of(self._tenant.name, [clean_name(group)])))
         if outdated:
             query = query.where(speakers.c.model != select(state.c.model).scalar_subquery())
-        part = unicodedata.normalize("NFC", search or "").casefold()  # neither database folds every script
+        part = unicodedata.normalize("NFC", search or "").casefold()
 
-        def with_groups(access: Access, rows: Sequence[Row[Any]]) -> Iterator[tuple[Row[Any], list[str]]]:
-            rows = [row for row in rows if part in row.name.casefold()]
-            groups = groups_of(access, [row.id for row in rows])
-            return ((row, groups.get(row.id, [])) for row in rows)
+        def matching(_: Access, rows: Sequence[Any]) -> list[int]:
+            # Here, because neither database folds the case of every script.
+            return [number for name, number in rows if part in name.casefold()]
 
-        return (self._seen(*found) for found in self._tenant.stream(query, speakers.c.name, with_groups))
+        return self._read(self._tenant.stream(query, speakers.c.name, matching))
 
     def get(self, name: str) -> Speaker:
         with self._tenant.read() as access:
             row = access.speaker(clean_name(name))
             groups = groups_of(access, [row.id])
-        return self._seen(row, groups.get(row.id, []))
-
-    def _seen(self, row: Row[Any], groups: Sequence[str]) -> Speaker:
         mend_locks(self._tenant, [row])
         return _speaker(row, groups)
+
+    def _read(self, ids: Iterator[int]) -> Iterator[Speaker]:
+        """A few at a time, so that a caller who wants only the first pays for no more."""
+        while batch := list(islice(ids, _READ_AT_ONCE)):
+            with self._tenant.read() as access:
+                rows = access.execute(_BY_IDS, {"ids": batch}).all()
+                groups = groups_of(access, batch)
+            mend_locks(self._tenant, rows)
+            yield from (_speaker(row, groups) for row in rows)
 
     def export(self, name: str, *, actor: str | None = None) -> Voiceprint:
         name = clean_name(name)
@@ -153,8 +168,9 @@ class Speakers:
     ) -> int:
         """Import a stream of voiceprints, all or none, and return their number."""
         pairs = iter(named.items() if isinstance(named, Mapping) else named)
-        groups, facts = clean_groups(group), clean_consent(consent)
-        count, size, replaced = 0, 1, False
+        groups, consent = clean_groups(group), clean_consent(consent)
+        count, replaced = 0, False
+        size = 1  # until the length of a voiceprint is known
         with audited(self._tenant, "import", actor) as action, self._tenant.write() as access:
             pin(access, access.model())
             while chunk := list(islice(pairs, size)):
@@ -165,11 +181,12 @@ class Speakers:
                     if (name := clean_name(name)) in batch and not replace:
                         raise taken(name)
                     batch[name] = voiceprint
-                old = set(put(access, batch, groups, replace=replace, **facts))
+                old = set(put(access, batch, groups, consent, replace=replace))
                 action.record_each(
                     access, ((name, "replaced" if name in old else "done", None) for name in batch)
                 )
-                count, replaced = count + len(chunk), replaced or bool(old)
+                count += len(chunk)
+                replaced |= bool(old)
                 size = batch_size(len(voiceprint.to_bytes()))
         if replaced:
             self._tenant.erase_deleted()
@@ -178,14 +195,14 @@ class Speakers:
     def unlock(self, name: str, *, actor: str | None = None, retry_key: str | None = None) -> None:
         """End a lock, and forget the rejections that led to it."""
 
-        def unlock(access: Access, number: int) -> None:
-            access.execute(update(speakers).where(speakers.c.id == number).values(UNLOCKED))
+        def unlock(access: Access, speaker: Row[Any]) -> None:
+            access.update_speaker(speaker, UNLOCKED)
 
         self._change("unlock", unlock, name, actor, retry_key)
 
     def delete(self, name: str, *, actor: str | None = None, retry_key: str | None = None) -> None:
         """Erase a speaker's voiceprint, lock and fingerprints of recordings. The audit trail stays."""
-        self._change("delete", lambda access, number: remove(access, [number]), name, actor, retry_key)
+        self._change("delete", lambda access, speaker: remove(access, [speaker.id]), name, actor, retry_key)
         self._tenant.erase_deleted()
 
     def forget(self, name: str, *, opt_out: bool = False, actor: str | None = None) -> None:
@@ -247,7 +264,7 @@ class Speakers:
     def _change(
         self,
         verb: str,
-        change: Callable[[Access, int], None],
+        change: Callable[[Access, Row[Any]], None],
         name: str,
         actor: str | None,
         retry_key: str | None,
@@ -258,7 +275,7 @@ class Speakers:
             if retry.first_answer(access) is not None:
                 action.record_without_effect(access, "repeated")
                 return
-            change(access, access.speaker(name, BY_NAME_LOCKING).id)
+            change(access, access.speaker(name, BY_NAME_LOCKING))
             action.record(access)
             retry.keep(access, {})
 

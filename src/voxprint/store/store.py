@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -78,13 +79,16 @@ class Store:
         index: bool = True,
     ) -> None:
         check_rate(false_accept_rate)
-        tenant, secrets = clean_name(tenant), read_secrets(secret, old_secret)
+        tenant = clean_name(tenant)
+        secrets = read_secrets(secret, old_secret)
         self._database = Database(location, create=create)
-        self._policy = lockout or Lockout(), max_seconds, false_accept_rate
+        self._lockout = lockout or Lockout()
+        self._max_seconds = max_seconds
+        self._rate_override = false_accept_rate
         self._index = index
         self._galleries = lru_cache(TENANTS_IN_MEMORY)(lambda tenant: Galleries())
         self.label = self._database.label  # the location, without any password
-        self._view(Tenant(Shared(self._database, secrets, Models(self._database, model)), tenant))
+        self._act_for(Tenant(Shared(self._database, secrets, Models(self._database, model)), tenant))
         try:
             if secrets:
                 encrypt_if_empty(self._database, secrets)
@@ -93,14 +97,15 @@ class Store:
             self.close()
             raise
 
-    def _view(self, tenant: Tenant) -> None:
+    def _act_for(self, tenant: Tenant) -> None:
         self._tenant, self.tenant = tenant, tenant.name
         self.speakers, self.groups = Speakers(tenant), Groups(tenant)
         self.keys, self.audit = Keys(tenant), AuditTrail(tenant)
 
     @property
     def _context(self) -> Context:
-        return Context(self._tenant, self._galleries(self.tenant), *self._policy)
+        galleries = self._galleries(self.tenant)
+        return Context(self._tenant, galleries, self._lockout, self._max_seconds, self._rate_override)
 
     def _check_settings(self) -> None:
         with self._tenant.read() as access:
@@ -114,7 +119,7 @@ class Store:
     def for_tenant(self, name: str) -> Self:
         """The same store as another tenant sees it. It shares this one's connections and models."""
         view = copy.copy(self)
-        view._view(Tenant(self._tenant.shared, clean_name(name)))
+        view._act_for(Tenant(self._tenant.shared, clean_name(name)))
         return view
 
     def __enter__(self) -> Self:
@@ -164,17 +169,14 @@ class Store:
 
     def held_models(self) -> list[HeldModel]:
         """The store's models, the current one first, and whom they judge in every tenant."""
-        counts = select(speakers.c.tenant, speakers.c.model, func.count()).group_by(
-            speakers.c.tenant, speakers.c.model
-        )
+        columns = speakers.c.model, speakers.c.tenant
+        counts: defaultdict[str, dict[str, int]] = defaultdict(dict)
         with self._tenant.read() as access:
-            rows, settings = access.execute(counts).all(), access.settings
-        return [
-            HeldModel(
-                identity, identity == settings.model, {row[0]: row[2] for row in rows if row[1] == identity}
-            )
-            for identity in sorted(settings.models, key=lambda held: (held != settings.model, held))
-        ]
+            for identity, tenant, count in access.execute(select(*columns, func.count()).group_by(*columns)):
+                counts[identity][tenant] = count
+            settings = access.settings
+        held = [HeldModel(each, each == settings.model, counts[each]) for each in settings.models]
+        return sorted(held, key=lambda model: (not model.current, model.identity))
 
     def ping(self) -> None:
         """Raise StoreError unless a verification could be scored and recorded now."""

@@ -1,10 +1,10 @@
 """One tenant's way into the store. Every read and write of its data goes through here."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from msgspec import Struct
 from sqlalchemy import Column, Connection, Row, Select, Table, bindparam, select, update
 
 from voxprint.model import Model
@@ -19,15 +19,15 @@ DEFAULT_TENANT = "default"
 Item = TypeVar("Item")
 
 # Built once: building a statement costs more than running it.
-_OF_STATE = (state.c.settings_revision, state.c.speakers_revision)
-_REVISIONS = select(*_OF_STATE)
-BY_NAME = select(speakers, *(select(each).scalar_subquery().label(each.name) for each in _OF_STATE))
-BY_NAME = BY_NAME.where(speakers.c.tenant == bindparam("tenant"), speakers.c.name == bindparam("name"))
+_REVISIONS = select(state.c.settings_revision, state.c.speakers_revision)
+BY_NAME = select(
+    speakers, *(select(each).scalar_subquery().label(each.name) for each in _REVISIONS.selected_columns)
+).where(speakers.c.tenant == bindparam("tenant"), speakers.c.name == bindparam("name"))
 BY_NAME_LOCKING = BY_NAME.with_for_update(of=speakers)
+UPDATE_SPEAKER = update(speakers).where(speakers.c.id == bindparam("speaker"))
 
 
-@dataclass
-class Shared:
+class Shared(Struct):
     """What the tenants of one open store share."""
 
     database: Database
@@ -40,7 +40,8 @@ class Access:
     """A connection for one tenant, with the settings as they are on it."""
 
     def __init__(self, shared: Shared, tenant: str, connection: Connection) -> None:
-        self.tenant, self.connection, self.execute = tenant, connection, connection.execute
+        self.tenant, self.connection = tenant, connection
+        self.execute = connection.execute
         self.backend, self.models = shared.database.backend, shared.models
         self._shared = shared
         self._revisions: Any = None
@@ -66,6 +67,7 @@ class Access:
         return self.models.get(self.connection, self.settings, identity)
 
     def lookup(self, name: str, query: Select[Any] = BY_NAME) -> Row[Any] | None:
+        """The speaker's row, if they are enrolled. `query` is BY_NAME or is built on it."""
         row = self.execute(query, {"tenant": self.tenant, "name": name}).first()
         self._revisions = self._revisions or row
         return row
@@ -74,6 +76,10 @@ class Access:
         if (row := self.lookup(name, query)) is None:
             raise unknown(name)
         return row
+
+    def update_speaker(self, speaker: Row[Any], values: Mapping[str, Any]) -> None:
+        if values:
+            self.execute(UPDATE_SPEAKER, {**values, "speaker": speaker.id})
 
     def revise_speakers(self) -> int:
         """Tell every process that voiceprints or members have changed. Not for a SHARED turn."""
@@ -98,8 +104,7 @@ class Access:
         return self.settings.keyring.blind(purpose, self.tenant, value)
 
 
-@dataclass(frozen=True)
-class Tenant:
+class Tenant(Struct, frozen=True):
     shared: Shared
     name: str
 
@@ -128,15 +133,16 @@ class Tenant:
 
         Each page is its own short read, so a slow consumer holds up no writer and no erasure.
         """
-        query = rest = query.order_by(key).limit(page)
+        query = query.order_by(key).limit(page)
+        next_page = query
         while True:
             with self.read() as access:
-                rows = access.execute(rest).all()
+                rows = access.execute(next_page).all()
                 items = list(convert(access, rows))
             yield from items
             if len(rows) < page:
                 return
-            rest = query.where(key > rows[-1]._mapping[key])
+            next_page = query.where(key > rows[-1]._mapping[key])
 
 
 def unknown(name: str) -> UnknownSpeakerError:

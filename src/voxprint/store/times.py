@@ -15,4 +15,4 @@ def to_seconds(moment: datetime) -> float:
 
 
 def iso(moment: datetime | None) -> str | None:
-    return moment.strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+    return moment.isoformat(timespec="seconds").replace("+00:00", "Z") if moment else None

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 import msgspec
-from sqlalchemy import Row, Select, Table, Text, bindparam, case, cast, delete, func, insert, select, update
+from sqlalchemy import Row, Select, Text, bindparam, case, cast, delete, func, insert, select
 
 from voxprint.errors import ModelMismatchError, VoiceprintError
 from voxprint.model import Model, Voiceprint
@@ -24,7 +24,7 @@ from voxprint.store.schema import (
     voiceprints,
     whole_voiceprints,
 )
-from voxprint.store.tenant import BY_NAME, Access, Tenant
+from voxprint.store.tenant import BY_NAME, UPDATE_SPEAKER, Access, Tenant
 
 _BATCH_BYTES = 4_000_000  # of voiceprints in memory at a time; one is from a kilobyte to a few megabytes
 
@@ -37,6 +37,11 @@ def with_whole(query: Select[Any]) -> Select[Any]:
 
 
 WITH_WHOLE = with_whole(BY_NAME)
+_COMPACT = (
+    select(speakers.c.id, speakers.c.name, speakers.c.model, voiceprints.c.data)
+    .outerjoin(voiceprints)
+    .where(speakers.c.id.in_(bindparam("ids", expanding=True)))
+)
 
 
 def whole_voiceprint(access: Access, speaker: Row[Any]) -> Voiceprint:
@@ -65,15 +70,16 @@ def compact_voiceprints(
     tenant: Tenant, identity: str, ids: Iterable[int]
 ) -> Iterator[tuple[int, str, bytes]]:
     """Stream the (id, name, bytes) of those speakers who have that model. A damaged one's bytes are empty."""
-    query = select(speakers.c.id, speakers.c.name, speakers.c.model, voiceprints.c.data).outerjoin(
-        voiceprints
-    )
-    query = query.where(speakers.c.id.in_(bindparam("ids", expanding=True)))
-    waiting, size = iter(sorted(ids)), 16
+    waiting = iter(sorted(ids))
+    size = 16  # until the length of a voiceprint is known
     while batch := list(islice(waiting, size)):
         with tenant.read() as access:
-            rows = [row for row in access.execute(query, {"ids": batch}).all() if row.model == identity]
-            found = [(row.id, row.name, access.open(row.data, voiceprints, row.name) or b"") for row in rows]
+            rows = access.execute(_COMPACT, {"ids": batch}).all()
+            found = [
+                (number, name, access.open(data, voiceprints, name) or b"")
+                for number, name, model, data in rows
+                if model == identity
+            ]
         yield from found
         size = batch_size(max((len(data) for _, _, data in found), default=0))
 
@@ -89,7 +95,7 @@ def taken(name: str) -> NameTakenError:
 
 
 def speaker_ids(access: Access, names: Sequence[str]) -> dict[str, int]:
-    """Of those who are enrolled."""
+    """The id of each of these names that is enrolled."""
     query = select(speakers.c.name, speakers.c.id).where(speakers.c.tenant == access.tenant)
     return {row.name: row.id for row in access.execute(query.where(speakers.c.name.in_(names)))}
 
@@ -103,34 +109,46 @@ def pin(access: Access, model: Model) -> None:
 
 
 def put(
-    access: Access, batch: Mapping[str, Voiceprint], groups: Sequence[str], *, replace: bool, **facts: object
+    access: Access,
+    batch: Mapping[str, Voiceprint],
+    groups: Sequence[str],
+    consent: str | None,
+    *,
+    replace: bool,
+    enrolled_at: float | None = None,
 ) -> list[str]:
     """Write voiceprints in an exclusive transaction; returns the names that had one before.
 
-    `facts` are further values for the speakers' rows. A replaced speaker keeps the lock, the groups
-    and the recordings already heard.
+    A replaced speaker keeps the lock, the groups, the recordings already heard and, if none is given,
+    the consent.
     """
     refuse_opted_out(access, batch)
     old = speaker_ids(access, list(batch))
     if old and not replace:
         raise taken(next(iter(old)))
     now = time.time()
-    facts = {"enrolled_at": now, "used_at": now, "revision": access.revise_speakers(), **facts}
-    rows = {
-        name: facts | {"speech_seconds": new.speech_seconds, "model": new.model_identity}
-        for name, new in batch.items()
+    common: dict[str, Any] = {
+        "enrolled_at": enrolled_at or now,
+        "used_at": now,
+        "revision": access.revise_speakers(),
     }
-    if old:
-        renew = update(speakers).where(speakers.c.id == bindparam("speaker"))
-        access.execute(renew, [rows.pop(name) | {"speaker": number} for name, number in old.items()])
+    if consent is not None:
+        common["consent"] = consent
+    renewed, added = [], []
+    for name, voiceprint in batch.items():
+        row = common | {"speech_seconds": voiceprint.speech_seconds, "model": voiceprint.model_identity}
+        if name in old:
+            renewed.append(row | {"speaker": old[name]})
+        else:
+            draw = int.from_bytes(access.blind("draw", name.encode())[:7])
+            added.append(row | {"tenant": access.tenant, "name": name, "draw": draw})
+    if renewed:
+        access.execute(UPDATE_SPEAKER, renewed)
         _remember_enrolments(access, batch, list(old.values()))
         for table in (voiceprints, whole_voiceprints):
             access.execute(delete(table).where(table.c.speaker_id.in_(old.values())))
-    if rows:
-        for name, row in rows.items():
-            draw = int.from_bytes(access.blind("draw", name.encode())[:7])
-            row |= {"tenant": access.tenant, "name": name, "draw": draw}
-        access.execute(insert(speakers), list(rows.values()))
+    if added:
+        access.execute(insert(speakers), added)
     ids = speaker_ids(access, list(batch))
     _write(access, batch, ids)
     join(access, list(ids.values()), groups)
@@ -145,21 +163,22 @@ def _remember_enrolments(access: Access, batch: Mapping[str, Voiceprint], ids: S
         with suppress(VoiceprintError):
             record = read_heard(access, speaker)
             old, new = whole_voiceprint(access, speaker), batch[speaker.name]
-            if not all(
-                each.bits.tobytes() in new.fingerprint for each in old.references
-            ):  # as after an update
+            # After an update, the new voiceprint's own fingerprint has the old recordings.
+            if not all(each.bits.tobytes() in new.fingerprint for each in old.references):
                 record = record.plus(old.fingerprint)
         write_heard(access, speaker, record)
 
 
 def _write(access: Access, batch: Mapping[str, Voiceprint], ids: Mapping[str, int]) -> None:
-    rows: dict[Table, list[dict[str, Any]]] = {}
+    compact_rows, whole_rows = [], []
     for name, number in ids.items():
         compact, whole = batch[name].to_bytes(compact=True), batch[name].to_bytes()
-        for table, data in [(voiceprints, compact), (whole_voiceprints, whole)][: 1 + (whole != compact)]:
-            rows.setdefault(table, []).append(access.voice_row(table, number, name, data))
-    for table, values in rows.items():
-        access.execute(insert(table), values)
+        compact_rows.append(access.voice_row(voiceprints, number, name, compact))
+        if whole != compact:
+            whole_rows.append(access.voice_row(whole_voiceprints, number, name, whole))
+    access.execute(insert(voiceprints), compact_rows)
+    if whole_rows:
+        access.execute(insert(whole_voiceprints), whole_rows)
 
 
 def remove(access: Access, ids: Sequence[int]) -> None:

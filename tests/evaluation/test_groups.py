@@ -17,7 +17,7 @@ FEW = Criteria(resamples=100)
 
 def parts(grouping, cells):
     scores = Scores(np.zeros(len(cells)), np.zeros(len(cells), bool), None, columns={"c": np.array(cells)})
-    return {label: rows.tolist() for label, rows in Grouping.parse(grouping).part(scores).items()}
+    return {label: rows.tolist() for label, rows in Grouping.parse(grouping).split(scores).items()}
 
 
 def test_categories_are_sorted_with_numbers_by_size():

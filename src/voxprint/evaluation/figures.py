@@ -1,9 +1,6 @@
-"""Plots of evaluated systems. Each is a Matplotlib figure whose size does not depend on the trial count.
+"""Plots of evaluated systems. Each is a Matplotlib figure whose size does not depend on the trial count."""
 
-`palette` names every system of a study, so that each keeps its colour in a plot of only some of them.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,22 +27,21 @@ _ACTUAL_DCF_POINT: dict[str, Any] = {"marker": "s", "markersize": 8, "fillstyle"
 _MIN_DCF_LINE: dict[str, Any] = {"linewidth": 4, "alpha": 0.3}
 
 
-def det_curves(
-    systems: Sequence[Evaluation], *, calibrated: bool = True, palette: Sequence[str] = ()
-) -> Figure:
+def det_curves(systems: Sequence[Evaluation], *, palette: Sequence[str] = ()) -> Figure:
     """Misses against false accepts on normal-deviate axes, with each system's DCF points.
 
-    The actual DCF is left out for scores that are not calibrated, and for all if `calibrated` is false.
+    `palette` names every system of a study, so that each keeps its colour in a plot of only some of them.
     """
     figure, axes = new_plot("False accepts (%)", "False rejects (%)", size=(6.6, 5.2))
-    points = [_dcf_points(system, actual=calibrated and system.calibrated) for system in systems]
+    points = [_dcf_points(system) for system in systems]
     eers = [system.metrics["eer"] for system in systems]
     false_accepts, misses = np.concatenate(points).T
     left, right = _det_range(false_accepts, eers, max(system.nontargets for system in systems))
     bottom, top = _det_range(misses, eers, max(system.targets for system in systems))
 
     entries: list[LegendEntry] = []
-    for (system, style), rates in zip(_styled(systems, palette), points, strict=True):
+    for index, (system, rates) in enumerate(zip(systems, points, strict=True)):
+        style = line_style(palette.index(system.name) if palette else index)
         (line,) = axes.plot(*_det_curve(system.roc), linewidth=1.6, **style)
         remark = ", so no curve" if system.separated else ""
         entries.append((f"{system.name} (EER {number('eer', system.metrics['eer'])}{remark})", line))
@@ -59,7 +55,7 @@ def det_curves(
         axis.set_ticks(ndtri(_DET_TICKS), [f"{100 * tick:g}" for tick in _DET_TICKS])
     axes.set(xlim=ndtri([left, right]), ylim=ndtri([bottom, top]))
     entries.append(("Minimum DCF", Line2D([], [], color=GREY, **_MIN_DCF_POINT)))
-    if any(len(rates) > 1 for rates in points):
+    if any(system.calibrated for system in systems):
         entries.append(("Actual DCF", Line2D([], [], color=GREY, **_ACTUAL_DCF_POINT)))
     add_legend(figure, entries)
     return figure
@@ -85,11 +81,12 @@ def score_histogram(system: Evaluation) -> Figure:
     return figure
 
 
-def calibration_curves(systems: Sequence[Evaluation], *, palette: Sequence[str] = ()) -> Figure:
+def calibration_curves(systems: Sequence[Evaluation]) -> Figure:
     """The log-likelihood ratio that the trials show at each score. Calibrated scores follow the diagonal."""
     figure, axes = new_plot("Score", "Observed log-likelihood ratio")
     entries: list[LegendEntry] = []
-    for system, style in _styled(systems, palette):
+    for index, system in enumerate(systems):
+        style = line_style(index)
         scores, ratios = _observed_ratios(system.roc)
         remark = "" if len(scores) else " (no overlap, so no curve)"
         entries.append((system.name + remark, axes.plot(scores, ratios, **style)[0]))
@@ -99,13 +96,14 @@ def calibration_curves(systems: Sequence[Evaluation], *, palette: Sequence[str] 
     return figure
 
 
-def bayes_error_curves(systems: Sequence[Evaluation], *, palette: Sequence[str] = ()) -> Figure:
+def bayes_error_curves(systems: Sequence[Evaluation]) -> Figure:
     """Normalised actual and minimum DCF at every operating point. Their gap is what calibration loses."""
     figure, axes = new_plot("Threshold (log-likelihood ratio)", "Normalised DCF")
     thresholds = np.linspace(-6, 8, 141)
     points = [Criteria(p_target=prior) for prior in expit(-thresholds)]
     entries: list[LegendEntry] = []
-    for system, style in _styled(systems, palette):
+    for index, system in enumerate(systems):
+        style = line_style(index)
         actual = [point.dcf(*system.roc.rates(point.bayes_threshold)) for point in points]
         lowest = [point.dcf(*system.roc.hull.rates).min() for point in points]
         remark = "" if system.calibrated else " (not calibrated)"
@@ -118,13 +116,6 @@ def bayes_error_curves(systems: Sequence[Evaluation], *, palette: Sequence[str] 
     return figure
 
 
-def _styled(
-    systems: Sequence[Evaluation], palette: Sequence[str]
-) -> Iterator[tuple[Evaluation, dict[str, Any]]]:
-    for place, system in enumerate(systems):
-        yield system, line_style(palette.index(system.name) if palette else place)
-
-
 def _det_curve(roc: Roc) -> tuple[Floats, Floats]:
     """The normal deviates of the false-accept and miss rates, at enough thresholds to draw."""
     scores = np.concatenate([landmarks(roc.targets, _DET_CORNERS), landmarks(roc.nontargets, _DET_CORNERS)])
@@ -134,12 +125,12 @@ def _det_curve(roc: Roc) -> tuple[Floats, Floats]:
     return false_accept, miss
 
 
-def _dcf_points(system: Evaluation, *, actual: bool) -> Floats:
-    """The (false-accept, miss) rates at the minimum DCF, and then at the `actual` one; (1 or 2, 2)."""
+def _dcf_points(system: Evaluation) -> Floats:
+    """The (false-accept, miss) rates at the minimum DCF and, if calibrated, the actual one; (1 or 2, 2)."""
     miss, false_accept = system.roc.hull.rates
     best = system.criteria.dcf(miss, false_accept).argmin()
     points = [(false_accept[best], miss[best])]
-    if actual:
+    if system.calibrated:
         points.append(system.roc.rates(system.criteria.bayes_threshold)[::-1])
     return np.array(points)
 
@@ -160,7 +151,8 @@ def _det_range(dcf_rates: Floats, eers: Sequence[float], trials: int) -> tuple[f
 
 def _observed_ratios(roc: Roc) -> tuple[Floats, Floats]:
     """Scores, and the log slope of the ROC's hull at each. It is known only where both kinds occur."""
-    scores, hull = np.linspace(*_score_range(roc, margin=0), 600), roc.hull
+    scores = np.linspace(*_score_range(roc, margin=0), 600)
+    hull = roc.hull
     targets, nontargets = hull.targets[1:], hull.nontargets[1:]
     with np.errstate(divide="ignore", invalid="ignore"):
         slopes = np.log(targets / targets.sum()) - np.log(nontargets / nontargets.sum())
@@ -170,9 +162,12 @@ def _observed_ratios(roc: Roc) -> tuple[Floats, Floats]:
 
 def _score_range(roc: Roc, *, margin: float) -> tuple[float, float]:
     """A span that holds all but the outermost thousandth of each kind of score."""
-    kinds = [scores for scores in roc.decided if len(scores)]
-    ends = np.array([scores[[len(scores) // 1000, -1 - len(scores) // 1000]] for scores in kinds])
-    ends = ends[np.isfinite(ends)].clip(-_LARGEST, _LARGEST)
-    low, high = (float(ends.min()), float(ends.max())) if ends.size else (0.0, 0.0)
+    ends: list[float] = []
+    for scores in roc.decided:
+        if len(scores):
+            outliers = len(scores) // 1000
+            ends += [scores[outliers], scores[-1 - outliers]]
+    finite = [min(max(end, -_LARGEST), _LARGEST) for end in ends if np.isfinite(end)]
+    low, high = min(finite, default=0.0), max(finite, default=0.0)
     extra = margin * (high - low) if high > low else 1.0
     return low - extra, high + extra

@@ -1,4 +1,4 @@
-"""Parting trials into groups by a column: by its categories, or by ranges of its numbers."""
+"""Splitting trials into groups by a column: by its categories, or by ranges of its numbers."""
 
 import itertools
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from voxprint.corpus.tables import pl
 from voxprint.errors import LimitError, VoxprintError
 
 MAX_GROUPS = 200
-MOST_NUMERIC_CATEGORIES = 12  # A column with more distinct numbers is parted at its quartiles.
+MOST_NUMERIC_CATEGORIES = 12  # A column with more distinct numbers is split at its quartiles.
 EMPTY = "(empty)"
 
 
@@ -37,7 +37,7 @@ class Grouping(NamedTuple):
             )
         return cls(column, tuple(edges.tolist()))
 
-    def part(self, scores: Scores) -> dict[str, Ints]:
+    def split(self, scores: Scores) -> dict[str, Ints]:
         """The rows of each group, by its label."""
         if self.column not in scores.columns:
             raise VoxprintError(f"the scores have no column {self.column}. Read them with it in `columns`.")

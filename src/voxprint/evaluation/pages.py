@@ -3,14 +3,11 @@
 A template extends `page.html`, and takes its tables and plots from the macros of `parts.html`.
 """
 
-import io
 import itertools
 import re
-import warnings
 from typing import Any, NamedTuple
 
 import jinja2
-import matplotlib
 from markupsafe import Markup
 from matplotlib.artist import Artist
 from matplotlib.colors import to_hex, to_rgba
@@ -18,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from voxprint.evaluation.plotting import line_style, take_legend
+from voxprint.evaluation.plotting import encode, line_style, take_legend
 from voxprint.evaluation.wording import printable
 
 # Plots are laid out for a phone. A wider screen enlarges the drawing, and the style sheet shrinks its text.
@@ -41,11 +38,10 @@ class Drawing(NamedTuple):
     keys: list[Key]
 
 
-def render_page(template: str, *, package: str = "voxprint.evaluation", **context: Any) -> str:
-    """Fill a template from the `templates` folder of `package`. Every value stays printable text."""
-    packages = dict.fromkeys([package, "voxprint.evaluation"])
+def render_page(template: str, **context: Any) -> str:
+    """Fill a template from the `templates` folder. Every value stays printable text."""
     environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(each) for each in packages]),
+        loader=jinja2.PackageLoader("voxprint.evaluation"),
         autoescape=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
@@ -59,18 +55,14 @@ def render_page(template: str, *, package: str = "voxprint.evaluation", **contex
 
 
 def _draw(figure: Figure, aspect: float, *, salt: str) -> Drawing:
-    """Resize the figure and part it from its legend, which a browser wraps better.
+    """Resize the figure and separate it from its legend, which a browser wraps better.
 
-    Matplotlib escapes the text. A fixed `salt` makes ids repeatable, and distinct between figures.
+    Matplotlib escapes the text. Each figure of a page needs its own `salt`, so that their ids differ.
     """
     keys = [_key(label, handle) for label, handle in take_legend(figure)]
     figure.set_size_inches(_PLOT_INCHES, _PLOT_INCHES * aspect)
-    text = io.StringIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}), warnings.catch_warnings():
-        # The browser draws the text, so a glyph that Matplotlib's fonts lack is no loss.
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not")
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    size, drawing = text.getvalue().partition("<svg")[2].split(">", 1)
+    svg = encode(figure, "svg", salt=salt).decode()
+    size, drawing = svg.partition("<svg")[2].split(">", 1)
     (box,) = re.findall(r'viewBox="[^"]*"', size)
     drawing = re.sub(r'<g id="[^"]*"', "<g", drawing)  # Every figure names its groups alike.
     return Drawing(Markup(f'<svg role="img" {box}>{drawing}'), keys)

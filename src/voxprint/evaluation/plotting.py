@@ -1,10 +1,13 @@
-"""What all plots share: colours, axes and legends."""
+"""What all plots share: colours, axes, legends and saving."""
 
+import io
+import math
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeAlias
 
-from matplotlib import font_manager, rcParams
+from matplotlib import font_manager, rc_context, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -49,7 +52,7 @@ def add_legend(figure: Figure, entries: Sequence[LegendEntry], *, columns: int =
     widest = _KEY_WIDTH + _CHARACTER_WIDTH * max(map(cell_len, labels))
     columns = max(1, min(columns, int(width / widest)))
     wrapped = [chop_cells(label, int((width - _KEY_WIDTH) / _CHARACTER_WIDTH)) for label in labels]
-    rows = -(-sum(map(len, wrapped)) // columns)
+    rows = math.ceil(sum(map(len, wrapped)) / columns)
     figure.set_size_inches(width, height + _LINE_HEIGHT * rows)
     # Labels are set afterwards: Matplotlib would drop one that starts with _ and parse one with $.
     legend = figure.legend(
@@ -73,6 +76,17 @@ def take_legend(figure: Figure) -> list[LegendEntry]:
             entries.append((str(text.get_label()), handle))
         legend.remove()
     return entries
+
+
+def encode(figure: Figure, format: str, *, salt: str = "voxprint") -> bytes:
+    """A PNG or SVG file, the same bytes for the same figure. `salt` decides the ids in an SVG."""
+    data = io.BytesIO()
+    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    # An SVG leaves its text for the viewer to draw, so a glyph that Matplotlib's fonts lack is no loss.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not")
+        figure.savefig(data, format=format, dpi=110, metadata=metadata)
+    return data.getvalue()
 
 
 def literal_text(text: str) -> dict[str, Any]:

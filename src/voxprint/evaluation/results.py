@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from voxprint.arrays import Bools, Floats, Ints
+from voxprint.arrays import Floats, Ints
 from voxprint.calibration.roc import Roc, Tally
 from voxprint.corpus import Scores, Trials, read_scores, read_trials
 from voxprint.errors import ListError, VoxprintError
@@ -109,8 +109,9 @@ class Evaluation:
             "confidence": bootstrap.CONFIDENCE,
             "intervals": {metric: self.interval(metric) for metric in self.metrics},
         }
-        groups = {column: [group.to_dict() for group in own] for column, own in self.groups.items()}
-        return {key: _plain(value) for key, value in data.items()} | ({"by": groups} if groups else {})
+        if self.groups:
+            data["by"] = {column: [group.to_dict() for group in own] for column, own in self.groups.items()}
+        return json_ready(data)
 
 
 class Group(NamedTuple):
@@ -118,7 +119,7 @@ class Group(NamedTuple):
 
     evaluation: Evaluation
     # A group with trials of one kind only, such as cross-sex trials, is measured against all of the other.
-    borrowed: str | None  # That other kind.
+    borrowed: str | None  # That other kind: "targets" or "non-targets".
 
     def to_dict(self) -> dict[str, Any]:
         data = self.evaluation.to_dict()
@@ -143,7 +144,7 @@ class Difference:
         return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: _plain(value) for key, value in asdict(self).items()} | {"significant": self.significant}
+        return json_ready(asdict(self)) | {"significant": self.significant}
 
 
 def evaluate(
@@ -168,7 +169,7 @@ def evaluate(
     except VoxprintError as error:
         raise ListError(f"{name}: {error}") from error
     scores = replace(scores, values=np.asarray(scores.values, float), labels=np.asarray(scores.labels, bool))
-    parts = {grouping.column: grouping.part(scores) for grouping in groupings}
+    parts = {grouping.column: grouping.split(scores) for grouping in groupings}
     speakers = None if scores.trials is None else find_speakers(scores.trials)
     if (resamples := criteria.resamples) is None:
         resamples = bootstrap.default_resamples(len(scores.values))
@@ -179,10 +180,13 @@ def evaluate(
             borrowed = "non-targets" if labels[0] else "targets"
             rows = np.append(rows, np.flatnonzero(scores.labels != labels[0]))
         own = Scores(scores.values[rows], scores.labels[rows], None)
-        voices = speakers and speakers.select(rows, own.labels)
-        return Group(_measure(label, own, Roc(own.values, own.labels), voices, criteria, resamples), borrowed)
+        present = speakers.select(rows, own.labels) if speakers else None
+        evaluation = _measure(label, own, Roc(own.values, own.labels), present, criteria, resamples)
+        return Group(evaluation, borrowed)
 
-    groups = {column: [measure_group(*each) for each in rows.items()] for column, rows in parts.items()}
+    groups = {
+        column: [measure_group(label, rows) for label, rows in own.items()] for column, own in parts.items()
+    }
     return replace(_measure(name, scores, roc, speakers, criteria, resamples), groups=groups)
 
 
@@ -262,28 +266,34 @@ def _measure(
         roc=roc,
         draws={metric: np.array([draw.get(metric, math.nan) for draw in draws]) for metric in metrics},
         trials_hash=speakers.trials_hash if speakers else None,
-        lowest_targets=_trials_scoring(targets[:WORST_TRIALS], scores, among=scores.labels),
-        highest_nontargets=_trials_scoring(nontargets[::-1][:WORST_TRIALS], scores, among=~scores.labels),
+        lowest_targets=_worst_trials(scores, targets[:WORST_TRIALS], targets=True),
+        highest_nontargets=_worst_trials(scores, nontargets[-WORST_TRIALS:], targets=False),
     )
 
 
-def _trials_scoring(wanted: Floats, scores: Scores, *, among: Bools) -> list[Trial]:
-    """The trials that have these scores, a run from one end of the sorted scores."""
-    if not len(wanted):
+def _worst_trials(scores: Scores, worst: Floats, *, targets: bool) -> list[Trial]:
+    """The targets or non-targets that have the sorted `worst` scores, the very worst first."""
+    if not len(worst):
         return []
-    rows = np.flatnonzero(among & (scores.values >= wanted.min()) & (scores.values <= wanted.max()))
+    values = scores.values
+    rows = np.flatnonzero((scores.labels == targets) & (values >= worst[0]) & (values <= worst[-1]))
+    order = np.argsort(values[rows] if targets else -values[rows], kind="stable")
     found, key = [], scores.trials
-    for score in dict.fromkeys(wanted.tolist()):
-        for row in rows[scores.values[rows] == score][: np.count_nonzero(wanted == score)].tolist():
-            model = "" if key is None else key.models[key.model_index[row]]
-            test = "" if key is None else key.tests[key.test_index[row]]
-            found.append(Trial(score, model, test, row + 1))
+    for row in rows[order[: len(worst)]].tolist():
+        model = "" if key is None else key.models[key.model_index[row]]
+        test = "" if key is None else key.tests[key.test_index[row]]
+        found.append(Trial(float(values[row]), model, test, row + 1))
     return found
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def json_ready(data: dict[str, Any]) -> dict[str, Any]:
+    """With lists for tuples, and None for the numbers that JSON lacks."""
+
+    def ready(value: Any) -> Any:
+        if isinstance(value, dict):
+            return json_ready(value)
+        if isinstance(value, tuple):
+            return [ready(item) for item in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    return {key: ready(value) for key, value in data.items()}

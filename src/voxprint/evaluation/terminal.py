@@ -54,8 +54,8 @@ def fusion_summary(result: Fused) -> str:
 
 def _system_lines(system: Evaluation) -> list[str]:
     rows = [
-        (row.title, row.value, "not calibrated" if row.marked else row.interval, row.definition)
-        for row in metric_rows(system)
+        (row.title, row.value, "not calibrated" if row.uncalibrated else row.interval, row.definition)
+        for row in metric_rows(system).values()
     ]
     notes = [interval_method(system), *system.warnings]
     return [f"{system.name}: {trial_counts(system)}", *_table(rows), *(f"  {note}" for note in notes)]
@@ -64,9 +64,9 @@ def _system_lines(system: Evaluation) -> list[str]:
 def _breakdown_lines(system: Evaluation, column: str) -> list[str]:
     table, titles = [], []
     for group in system.groups[column]:
-        rows = [row for row in group_rows(group, system) if not row.marked]
+        rows = [row for row in group_rows(group, system) if not row.uncalibrated]
         titles = [row.title for row in rows]
-        figures = [f"{row.value} {row.interval}" for row in rows]
+        figures = [row.with_interval for row in rows]
         table.append([group.evaluation.name, *group_counts(group), *figures])
     return [f"{system.name}, by {column}:", *_table([[column, "Targets", "Non-targets", *titles], *table])]
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from voxprint.evaluation.bootstrap import CONFIDENCE, MIN_SPEAKERS
@@ -20,7 +19,7 @@ TITLES = {
     "far_at_threshold": "FAR at threshold",
 }
 _COSTS = ("min_dcf", "act_dcf", "cllr", "min_cllr")  # The other figures are rates.
-_NEED_CALIBRATION = ("act_dcf", "cllr")
+NEED_CALIBRATION = ("act_dcf", "cllr")
 _FOR_GROUPS = ("eer", "min_dcf", "act_dcf", "frr_at_threshold", "far_at_threshold")
 
 
@@ -29,7 +28,11 @@ class MetricRow(NamedTuple):
     value: str
     interval: str
     definition: str
-    marked: bool  # The figure needs calibrated scores, and these are not.
+    uncalibrated: bool  # The figure needs calibrated scores, and these are not.
+
+    @property
+    def with_interval(self) -> str:
+        return f"{self.value} {self.interval}".rstrip()
 
 
 class DifferenceRow(NamedTuple):
@@ -47,32 +50,28 @@ def number(metric: str, value: float) -> str:
     return f"{100 * value:.2g}%" if 0 < value < 1e-3 else _format(value, ".2%")
 
 
-def metric_rows(system: Evaluation) -> list[MetricRow]:
-    """A row for each of the system's figures, in their order."""
-    definitions = _definitions(system.criteria)
-    return [
-        MetricRow(
-            TITLES[metric],
-            number(metric, value),
-            _span([number(metric, end) for end in system.interval(metric) or ()]),
-            definitions[metric],
-            marked=metric in _NEED_CALIBRATION and not system.calibrated,
-        )
-        for metric, value in system.metrics.items()
-    ]
+def metric_rows(system: Evaluation) -> dict[str, MetricRow]:
+    """A row for each of the system's figures, by metric."""
+    return {metric: _metric_row(system, metric, system.calibrated) for metric in system.metrics}
 
 
 def group_rows(group: Group, system: Evaluation) -> list[MetricRow]:
-    """The figures of a breakdown. Whether they are marked depends on the whole system's trials."""
-    measured = replace(group.evaluation, calibrated=system.calibrated)
-    rows = zip(measured.metrics, metric_rows(measured), strict=True)
-    return [row for metric, row in rows if metric in _FOR_GROUPS]
+    """The figures of a breakdown. Calibration is judged on the whole system's trials."""
+    metrics = [metric for metric in system.metrics if metric in _FOR_GROUPS]
+    return [_metric_row(group.evaluation, metric, system.calibrated) for metric in metrics]
 
 
 def group_counts(group: Group) -> list[str]:
     """Its targets and its non-targets."""
     counts = {"targets": group.evaluation.targets, "non-targets": group.evaluation.nontargets}
     return [f"all {count:,}" if kind == group.borrowed else f"{count:,}" for kind, count in counts.items()]
+
+
+def change(difference: Difference, *, decimals: int) -> tuple[str, str]:
+    """The relative change and its interval, in percent."""
+    style = f"+.{decimals}%"
+    ends = [_format(end, style) for end in difference.interval or ()]
+    return _format(difference.relative, style), _span(ends)
 
 
 def difference_row(difference: Difference) -> DifferenceRow:
@@ -82,8 +81,7 @@ def difference_row(difference: Difference) -> DifferenceRow:
         verdict = "better" if difference.interval[1] < 0 else "worse"
     else:
         verdict = "within the noise"
-    span = _span([_format(end, "+.1%") for end in difference.interval or ()])
-    return DifferenceRow(TITLES[difference.metric], _format(difference.relative, "+.1%"), span, verdict)
+    return DifferenceRow(TITLES[difference.metric], *change(difference, decimals=1), verdict)
 
 
 def missing_comparisons(systems: Sequence[Evaluation]) -> list[str]:
@@ -120,6 +118,16 @@ def interval_method(system: Evaluation) -> str:
 def printable(text: str) -> str:
     """A name or id without control characters and undecodable bytes."""
     return "".join(each if each.isprintable() else "\N{REPLACEMENT CHARACTER}" for each in text)
+
+
+def _metric_row(measured: Evaluation, metric: str, calibrated: bool) -> MetricRow:
+    return MetricRow(
+        TITLES[metric],
+        number(metric, measured.metrics[metric]),
+        _span([number(metric, end) for end in measured.interval(metric) or ()]),
+        _definitions(measured.criteria)[metric],
+        uncalibrated=metric in NEED_CALIBRATION and not calibrated,
+    )
 
 
 def _definitions(criteria: Criteria) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from voxprint.corpus import Protocol, Recording
 from voxprint.errors import NoSpeechError, VoxprintError
 from voxprint.evaluation import bootstrap
 from voxprint.evaluation.experiments.outcomes import Outcome
+from voxprint.evaluation.experiments.settings import Cost
 from voxprint.evaluation.results import Difference
 from voxprint.features.utterance import Utterance
 from voxprint.machine import one_core
@@ -22,8 +23,10 @@ from voxprint.model.judge import Judge
 from voxprint.model.scoring import Test
 from voxprint.recipe.kinds import extractor_class
 
-SAMPLES, ROUNDS = 24, 5
-Costs = dict[str, Floats]  # each of `settings.Cost`, for each sampled trial
+SAMPLES = 24  # trials
+ROUNDS = 5
+COSTS = get_args(Cost)
+Costs = dict[str, Floats]  # each of COSTS, for each sampled trial
 T = TypeVar("T")
 
 
@@ -33,7 +36,7 @@ def extracted(model: Model, recording: Recording) -> Utterance:
     return utterance
 
 
-def support_bytes(model: Model, voiceprint: Voiceprint) -> float:
+def _support_bytes(model: Model, voiceprint: Voiceprint) -> float:
     """The SVMs as support vectors, each with its coefficient, in 32-bit numbers. NaN without an SVM."""
     sizes = [
         4 * float(unpack([template["svm"]])[0, 2]) * (system.settings.size + 1)
@@ -44,7 +47,7 @@ def support_bytes(model: Model, voiceprint: Voiceprint) -> float:
     return sum(sizes) if sizes else math.nan
 
 
-def mixture_bytes(model: Model, voiceprint: Voiceprint) -> float:
+def _mixture_bytes(model: Model, voiceprint: Voiceprint) -> float:
     """Each system's UBM, and a speaker's GMM as its adapted means, in 32-bit numbers."""
     systems = [system.settings for band in voiceprint.bands for system in model.bands[band].systems.values()]
     gaussians = [each for each in systems if extractor_class(each.vectors.kind).needs_ubm]
@@ -57,11 +60,11 @@ def _timed(call: Callable[..., T], *arguments: Any) -> tuple[T, float]:
 
 
 def _trial_costs(model: Model, enrolment: Sequence[Recording], test: Recording) -> dict[str, float]:
-    utterances, hearing_ms = _timed(lambda: [extracted(model, recording) for recording in enrolment])
+    utterances, enrol_features_ms = _timed(lambda: [extracted(model, recording) for recording in enrolment])
     voiceprint, enrol_ms = _timed(
         lambda: enroll(model.scorer, utterances, check_speaker=False, updatable=False)
     )
-    tested, listening_ms = _timed(extracted, model, test)
+    tested, test_features_ms = _timed(extracted, model, test)
     judge = Judge(model.scorer)
 
     def verify() -> None:
@@ -72,34 +75,35 @@ def _trial_costs(model: Model, enrolment: Sequence[Recording], test: Recording) 
     return {
         "enrol_ms": enrol_ms,
         "test_ms": test_ms,
-        "enrol_audio_ms": enrol_ms + hearing_ms,
-        "test_audio_ms": test_ms + listening_ms,
-        "support_bytes": support_bytes(model, voiceprint),
-        "model_bytes": support_bytes(model, voiceprint) + mixture_bytes(model, voiceprint),
+        "enrol_audio_ms": enrol_ms + enrol_features_ms,
+        "test_audio_ms": test_ms + test_features_ms,
+        "support_bytes": _support_bytes(model, voiceprint),
+        "model_bytes": _support_bytes(model, voiceprint) + _mixture_bytes(model, voiceprint),
         "stored_bytes": len(voiceprint.to_bytes(compact=True)),
     }
 
 
 def measure_costs(outcomes: Sequence[Outcome], protocol: Protocol) -> dict[str, Costs]:
     """The systems take turns on the same trials, and each figure is a best round, so load matters little."""
-    trials, models = protocol.trials, [outcome.model() for outcome in outcomes]
+    models = [outcome.model() for outcome in outcomes]
+    trials = protocol.trials
     rows = np.random.default_rng(0).choice(len(trials), min(SAMPLES, len(trials)), replace=False)
-    seen: dict[int, list[list[dict[str, float]]]] = {row: [] for row in rows.tolist()}
+    # By trial: for each round, each system's costs.
+    seen: dict[int, list[list[list[float]]]] = {row: [] for row in rows.tolist()}
     with one_core():
         for _ in range(ROUNDS):
             for row in list(seen):
                 sides = protocol.enrolments[trials.model_index[row]], protocol.tests[trials.test_index[row]]
                 try:
-                    seen[row].append([_trial_costs(model, *sides) for model in models])
+                    measured = [_trial_costs(model, *sides) for model in models]
                 except NoSpeechError:
                     del seen[row]
+                else:
+                    seen[row].append([[own[cost] for cost in COSTS] for own in measured])
     if not seen:
         raise VoxprintError("None of the trials sampled for timing has usable speech. Mend the protocol.")
-    names = list(next(iter(seen.values()))[0][0])
-    # (trials, rounds, systems, costs)
-    values = np.array([[[list(own.values()) for own in turn] for turn in turns] for turns in seen.values()])
-    best = values.min(axis=1).transpose(1, 2, 0)
-    return {each.name: dict(zip(names, own, strict=True)) for each, own in zip(outcomes, best, strict=True)}
+    best = np.array(list(seen.values())).min(axis=1).transpose(1, 2, 0)  # (systems, costs, trials)
+    return {each.name: dict(zip(COSTS, own, strict=True)) for each, own in zip(outcomes, best, strict=True)}
 
 
 def compare_costs(costs: dict[str, Costs], system: str, baseline: str, metric: str) -> Difference:

@@ -45,12 +45,13 @@ Outcomes = dict[str, dict[str, Outcome]]  # by protocol and name
 def _tries(plan: Plan, variant: Variant, data: Data, base: Outcome | None) -> list[Tries]:
     """For each fold. A system starts from what its base chose in the same fold."""
     bases: list[Setup | None] = [*base.setups] if base else [None] * len(data.folds)
+    calibrated = plan.file.calibrated
     tries: list[Tries] = []
     for start in bases:
-        if (first := bases.index(start)) < len(tries):
+        if (first := bases.index(start)) < len(tries):  # an earlier fold has the same start
             tries.append(tries[first])
             continue
-        setups, calibrated = plan.setups(variant, start), plan.file.calibrated
+        setups = plan.setups(variant, start)
         tries.append([(s, Job(variant.name, data, s.recipe, s.background, calibrated)) for s in setups])
     return tries
 
@@ -72,7 +73,8 @@ def _choose(variant: Variant, data: Data, tries: list[Tries], cache: Cache, crit
 def find_outcomes(plan: Plan, data: list[Data], cache: Cache, workers: Workers) -> tuple[Outcomes, int]:
     """Also counts the jobs that had to be run. They go in waves, as a system waits for its base's tuning."""
     outcomes: Outcomes = {each.name: {} for each in data}
-    prepared, count = set[str](), 0
+    prepared: set[str] = set()
+    count = 0
     while True:
         wave = []
         for each in data:

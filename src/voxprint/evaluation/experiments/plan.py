@@ -104,6 +104,19 @@ class Plan:
         """The protocols `asked` for, or else those that have all the named systems (without names, any)."""
         return [name for name in self._having(names, asked) if name in self._running]
 
+    def outputs(self) -> Iterator[tuple[str, settings.Output, str]]:
+        """Each output's name and settings, with each of its protocols. The default is DET curves."""
+        outputs = self.file.outputs or {"det": settings.Det(title="DET curves")}
+        for name, output in outputs.items():
+            for protocol in self.protocols(output.systems, output.protocols):
+                yield name, output, protocol
+
+    def claims(self) -> Iterator[tuple[settings.Claim, str]]:
+        """Each claim with each of its protocols."""
+        for claim in self.file.claims:
+            for protocol in self.protocols((claim.system, claim.baseline), claim.protocols):
+                yield claim, protocol
+
     def setups(self, variant: Variant, base: Setup | None) -> list[Setup]:
         """One for each point of the variant's tuning. `base` is what its base system settled on."""
         entry = self.file.systems[variant.entry]

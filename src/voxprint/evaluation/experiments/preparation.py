@@ -32,6 +32,10 @@ class Cut(NamedTuple):
     most_each: float  # seconds
     most_in_all: float
 
+    def resolved(self) -> "Cut":
+        """With real paths, for a worker and for the cache's keys."""
+        return self._replace(recordings=[replace(each, path=each.path.resolve()) for each in self.recordings])
+
 
 def draw_split(corpus: Sequence[Recording], settings: Splitting) -> Split:
     """Of whole recordings. It reads no audio, so a corpus that cannot be split is refused at once."""
@@ -50,14 +54,7 @@ def prepare(split: Split, settings: Splitting, folder: Path, cache: Cache, worke
     cuts = [Cut(own, enrolled, enrolled) for own in protocol.enrolments]
     cuts += [Cut(own, settings.test_seconds, np.inf) for own in _sessions(protocol.tests)]
     cuts += [Cut(own, settings.train_seconds, settings.train_seconds) for own in _sessions(split.training)]
-    tasks = [
-        (
-            cut._replace(recordings=[replace(r, path=r.path.resolve()) for r in cut.recordings]),
-            settings,
-            cache,
-        )
-        for cut in cuts
-    ]
+    tasks = [(cut.resolved(), settings, cache) for cut in cuts]
     made: dict[Recording, Recording] = {}
     for cut, (path, ends, faults) in zip(cuts, workers.map(_render, tasks, "Audio"), strict=True):
         for fault in faults:

@@ -60,6 +60,10 @@ class Output(Section, frozen=True, kw_only=True, tag_field="kind"):
     systems: Names | None = None
     protocols: Names | None = None
 
+    @property
+    def named_models(self) -> tuple[str, ...]:
+        return ()
+
 
 class Errors(Output, frozen=True, kw_only=True, tag="errors"):
     baseline: str | None = None
@@ -85,9 +89,17 @@ class Sweep(Output, frozen=True, kw_only=True, tag="sweep"):
 class Margins(Output, frozen=True, kw_only=True, tag="margins"):
     model: str | None = None
 
+    @property
+    def named_models(self) -> tuple[str, ...]:
+        return () if self.model is None else (self.model,)
+
 
 class Vectors(Output, frozen=True, kw_only=True, tag="vectors"):
     models: Annotated[tuple[str, ...], Meta(min_length=1, max_length=8)] | None = None
+
+    @property
+    def named_models(self) -> tuple[str, ...]:
+        return self.models or ()
 
 
 AnyOutput = Errors | Costs | Det | Tradeoff | Sweep | Margins | Vectors

@@ -15,9 +15,8 @@ from voxprint.evaluation.experiments.costs import ROUNDS, Costs
 from voxprint.evaluation.experiments.outcomes import Outcome
 from voxprint.evaluation.experiments.plan import describe
 from voxprint.evaluation.experiments.settings import Claim
-from voxprint.evaluation.results import Difference, compare
+from voxprint.evaluation.results import Difference, compare, json_ready
 
-CALIBRATED_ONLY = ("act_dcf", "cllr")
 COST_TITLES = {
     "enrol_ms": "Enrolment, ms",
     "test_ms": "Test, ms",
@@ -38,10 +37,7 @@ class Table:
 
     def add(self, row: dict[str, str], record: dict[str, Any]) -> None:
         self.rows.append(row)
-        undefined = [
-            k for k, value in record.items() if isinstance(value, float) and not math.isfinite(value)
-        ]
-        self.records.append(record | dict.fromkeys(undefined))
+        self.records.append(json_ready(record))
 
     def markdown(self) -> str:
         lines = [map(literal, self.rows[0]), ["---"] * len(self.rows[0])]
@@ -71,47 +67,59 @@ def _bounds(name: str, value: float, interval: tuple[float, float] | None) -> di
 
 
 def _change(difference: Difference) -> str:
-    if not math.isfinite(difference.relative):
-        return "undefined"
-    span = " [{:+.0%}, {:+.0%}]".format(*difference.interval) if difference.interval else ""
-    return f"{difference.relative:+.0%}{span}"
+    return " ".join(wording.change(difference, decimals=0)).rstrip()
+
+
+def _errors_record(outcome: Outcome, difference: Difference, hidden: Sequence[str]) -> dict[str, Any]:
+    found, setup = outcome.evaluation, outcome.setups[0]
+    record: dict[str, Any] = {"protocol": outcome.job.data.name, "system": outcome.name}
+    for metric, value in found.metrics.items():
+        if metric not in hidden:
+            record |= _bounds(metric, value, found.interval(metric))
+    return record | {
+        "baseline": difference.baseline,
+        **_bounds("eer_change", difference.relative, difference.interval),
+        "undecided": found.undecided,
+        "recipe": Path(setup.source).name,
+        "set": describe(setup.changes),
+        "background": " ".join(setup.background or ()),
+    }
+
+
+def _tuning_note(folds: int) -> str:
+    if not folds:
+        return "Tuning chose the lowest EER on these same trials, which flatters the tuned systems."
+    return (
+        f"Settings were chosen on other speakers than they score, in {folds} folds. "
+        "Those shown are the choice of all speakers; brackets count the folds that agree, unless all do."
+    )
 
 
 def errors_table(title: str, outcomes: Sequence[Outcome], baseline: Outcome) -> Table:
-    hidden = () if baseline.job.calibrated else CALIBRATED_ONLY
-    shown = [metric for metric in ("eer", "min_dcf", *CALIBRATED_ONLY) if metric not in hidden]
-    table, worded = Table(title), {}
+    hidden = () if baseline.job.calibrated else wording.NEED_CALIBRATION
+    shown = [metric for metric in ("eer", "min_dcf", *wording.NEED_CALIBRATION) if metric not in hidden]
+    tuned = any(len(outcome.tried) > 1 for outcome in outcomes)
+    undecided = any(outcome.evaluation.undecided for outcome in outcomes)
+
+    columns = wording.metric_rows(baseline.evaluation)
+    notes = [f"{trials_note(baseline)}."]
+    notes += [f"{columns[metric].title}: {columns[metric].definition}." for metric in shown]
+    notes.append(wording.interval_method(baseline.evaluation))
+    if tuned:
+        notes.append(_tuning_note(folds=len(baseline.setups) - 1))
+
+    table = Table(title, " ".join(notes))
     for outcome in outcomes:
-        found, setup = outcome.evaluation, outcome.setups[0]
-        worded = dict(zip(found.metrics, wording.metric_rows(found), strict=True))
-        difference = compare(found, baseline.evaluation)
+        figures = wording.metric_rows(outcome.evaluation)
+        difference = compare(outcome.evaluation, baseline.evaluation)
         row = {"System": outcome.name}
-        row |= {worded[m].title: f"{worded[m].value} {worded[m].interval}".strip() for m in shown}
+        row |= {figures[metric].title: figures[metric].with_interval for metric in shown}
         row[f"EER against {baseline.name}"] = "" if outcome is baseline else _change(difference)
-        if any(len(each.tried) > 1 for each in outcomes):
+        if tuned:
             row["Tuned to"] = _choice(outcome)
-        if any(each.evaluation.undecided for each in outcomes):
-            row["Undecided"] = f"{found.undecided:,}"
-        record: dict[str, Any] = {"protocol": outcome.job.data.name, "system": outcome.name}
-        for metric, value in found.metrics.items():
-            record |= {} if metric in hidden else _bounds(metric, value, found.interval(metric))
-        record |= {
-            "baseline": baseline.name,
-            **_bounds("eer_change", difference.relative, difference.interval),
-        }
-        record |= {"undecided": found.undecided, "recipe": Path(setup.source).name}
-        table.add(
-            row, record | {"set": describe(setup.changes), "background": " ".join(setup.background or ())}
-        )
-    definitions = " ".join(f"{worded[m].title}: {worded[m].definition}." for m in shown)
-    table.note = f"{trials_note(baseline)}. {definitions} {wording.interval_method(baseline.evaluation)}"
-    if "Tuned to" in table.rows[0] and (folds := len(baseline.setups) - 1):
-        table.note += (
-            f" Settings were chosen on other speakers than they score, in {folds} folds. "
-            "Those shown are the choice of all speakers; brackets count the folds that agree, unless all do."
-        )
-    elif "Tuned to" in table.rows[0]:
-        table.note += " Tuning chose the lowest EER on these same trials, which flatters the tuned systems."
+        if undecided:
+            row["Undecided"] = f"{outcome.evaluation.undecided:,}"
+        table.add(row, _errors_record(outcome, difference, hidden))
     return table
 
 
@@ -123,6 +131,7 @@ def trials_note(outcome: Outcome) -> str:
 
 
 def _choice(outcome: Outcome) -> str:
+    """The tuned keys as all the speakers chose them, and how many folds agree if not all do."""
     overall, *folds = ({key: s.changes[key] for key in outcome.variant.tuning[0]} for s in outcome.setups)
     agreed = folds.count(overall)
     return describe(overall) + (f" ({agreed} of {len(folds)})" if agreed < len(folds) else "")
@@ -185,8 +194,10 @@ def claims_table(judged: Sequence[tuple[Claim, str, Difference]]) -> Table:
             "protocol": protocol,
             "system": claim.system,
             "baseline": claim.baseline,
+            "metric": claim.metric,
+            "claimed": -claim.lower if claim.lower else None,
+            **_bounds("change", difference.relative, difference.interval),
+            "verdict": result,
         }
-        figures = {"metric": claim.metric, "claimed": claim.lower and -claim.lower}
-        bounds = _bounds("change", difference.relative, difference.interval)
-        table.add(row | {"Verdict": result}, {**record, **figures, **bounds, "verdict": result})
+        table.add(row | {"Verdict": result}, record)
     return table

@@ -1,5 +1,6 @@
 """Choosing settings by cross-validation over speakers, so that no figure comes from trials that chose it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -32,9 +33,14 @@ class Fold:
 
     def means(self, scores: Floats) -> tuple[float, float]:
         """Of the decided non-targets and targets that choose."""
-        decided = np.ma.masked_invalid(scores)
-        low, high = (decided[self.choosing & kind].mean() for kind in (~self.labels, self.labels))
-        return float(np.ma.filled(low, np.nan)), float(np.ma.filled(high, np.nan))
+        own, labels = scores[self.choosing], self.labels[self.choosing]
+        return decided_mean(own[~labels]), decided_mean(own[labels])
+
+
+def decided_mean(scores: Floats) -> float:
+    """NaN if no trial was decided."""
+    decided = scores[np.isfinite(scores)]
+    return float(decided.mean()) if len(decided) else math.nan
 
 
 def make_folds(trials: Trials, count: int) -> list[Fold]:

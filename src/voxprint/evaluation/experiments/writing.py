@@ -70,7 +70,7 @@ class Findings:
     @cached_property
     def page(self) -> str:
         """In HTML. It is made once, as drawing uses the figures up."""
-        return render_page("report.html", package=__package__, title=self.title, findings=self)
+        return render_page("experiment.html", title=self.title, findings=self)
 
     def save(self, folder: Path) -> None:
         files = {f"{name}.csv": table.csv().encode() for name, table in self.tables.items()}

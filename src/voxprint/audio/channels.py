@@ -24,14 +24,14 @@ _SILENT = 100.0  # below the loudest channel: digital silence, which says nothin
 _FAINT = 45.0  # below the loudest channel: not a talker
 _ACTIVE = 10.0  # above the channel's noise floor
 _CLEAN = 40.0  # above the noise floor: more makes a channel no better
-_SIMILAR = 4.0
+_SIMILAR = 4.0  # channels this close in clarity or strength count as equal
 _SWING = 7.0  # the most that one sound's level difference moves, in a reverberant room
 # (frames later, dB lower): how a sound may still show in the other channel, by delay or reverberation.
 _SPREAD = ((-1, 3.0), (1, 3.0), (2, 9.0), (3, 15.0))
 
 
 class ChannelChooser:
-    """Takes (frames, channels) blocks and keeps only their band levels, some 400 bytes a second each."""
+    """Keeps only the band levels of the blocks that it measures: some 400 bytes a second for a channel."""
 
     def __init__(self, name: str, rate: int) -> None:
         self._name = name
@@ -132,8 +132,9 @@ def _lead(levels: Floats, active: Bools, other: Floats, enough: int) -> Floats:
     """
     spread = other.copy()
     for later, lower in _SPREAD:
-        into, source = (
-            (slice(later, None), slice(-later)) if later > 0 else (slice(later), slice(-later, None))
-        )
-        np.maximum(spread[:, into], other[:, source] - lower, out=spread[:, into])
+        if later > 0:
+            into, source = spread[:, later:], other[:, :-later]
+        else:
+            into, source = spread[:, :later], other[:, -later:]
+        np.maximum(into, source - lower, out=into)
     return np.partition(np.where(active, levels - spread, -np.inf), -enough, axis=1)[:, -enough]

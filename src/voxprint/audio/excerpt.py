@@ -11,9 +11,9 @@ from voxprint.audio.sound import BYTES, Audio, Sound
 from voxprint.errors import AudioError, EmptyAudioError, LimitError
 from voxprint.files import path_text
 
-# After this many samples a recording is worth a look ahead, to refuse it now and not hours later.
+# After decoding this many samples, seek to the limit: a recording that passes it is refused at once.
 _LOOK_AHEAD_AFTER = 1 << 23
-_NEVER = 1e9  # seconds
+_NEVER = 1e9  # seconds; stands for infinity where a time must become a whole number of frames
 # An end that was rounded up may lie this far past the recording's. One in other units lies much further.
 _OVERRUN_SECONDS, _OVERRUN_SHARE = 1.0, 0.1
 
@@ -34,7 +34,8 @@ class Excerpt:
         max_samples: int | None = None,
     ) -> None:
         self.name = name = name or _name_of(source)
-        self._start, self._end = start or 0.0, math.inf if end is None else end
+        self._start = start or 0.0
+        self._end = math.inf if end is None else end
         self._check_end = check_end and self._end < math.inf
         self._max_seconds, self._max_samples = max_seconds, max_samples
         if not 0 <= self._start < min(self._end, _NEVER):
@@ -43,11 +44,10 @@ class Excerpt:
         self._horizon = min(self._end, self._start + max_seconds + 1, _NEVER)
         if format and isinstance(source, list | tuple) and all(isinstance(each, BYTES) for each in source):
             source = b"".join(source)
-        self.track: Track = (
-            ArrayTrack(source.samples, source.rate, name)
-            if isinstance(source, Audio | Sound)
-            else open_track(source, name, format, self._horizon)
-        )
+        if isinstance(source, Audio | Sound):
+            self.track: Track = ArrayTrack(source.samples, source.rate, name)
+        else:
+            self.track = open_track(source, name, format, self._horizon)
 
     def __enter__(self) -> "Excerpt":
         return self
@@ -60,7 +60,8 @@ class Excerpt:
         first = round(self._start * track.rate)
         most = min(self._longest, self._affordable)
         wanted = min(round(self._horizon * track.rate) - first, most + track.rate)
-        count, look_ahead = 0, wanted > most
+        look_ahead = wanted > most
+        count = 0
         for block in track.blocks(first, wanted):
             count += len(block)
             if count > most:

@@ -37,12 +37,8 @@ def read_audio(
     an end far past the recording's is refused. `max_seconds` limits that part, and `max_samples` the work
     of decoding it: the samples of every channel, at the source's rate. `name` stands for it in messages.
     """
-    if (
-        isinstance(source, Sound)
-        and source.rate <= rate
-        and source.seconds <= max_seconds
-        and start is end is None
-    ):
+    whole = start is None and end is None
+    if isinstance(source, Sound) and whole and source.rate <= rate and source.seconds <= max_seconds:
         return replace(source, name=name) if name and name != source.name else source
     with Excerpt(
         source,
@@ -96,8 +92,9 @@ def _to_sound(excerpt: Excerpt, rate: int, channel: int, blocks: Iterable[Block]
         resampler.add(mono)
     samples = resampler.finish()
     if (gain := levels.gain) != 1:
-        ours = not np.may_share_memory(samples, mono)
-        samples = np.multiply(samples, np.float32(gain), out=samples if ours else None)
+        if np.may_share_memory(samples, mono):  # it may be the caller's array
+            samples = samples.copy()
+        samples *= np.float32(gain)
     return Sound(samples, rate, excerpt.name, levels.clipped, track.rate, track.channels, track.coding)
 
 

@@ -65,7 +65,9 @@ class Resampler:
         self._latest = block
 
     def finish(self) -> Floats:
-        if self._stream is None or not self._count:
+        if not self._count:
+            return self._latest
+        if self._stream is None:
             if not self._output:
                 return self._latest
             self._output += self._latest.data

@@ -49,11 +49,13 @@ _PACKET_SIZE = 4096  # bytes or samples
 
 def each_source(audio: Any) -> Iterable[AudioSource]:
     """One recording or a collection of them, as a collection. Names, bytes, files and arrays iterate too."""
-    single = isinstance(audio, (str, *BYTES)) or hasattr(audio, "read") or hasattr(audio, "shape")
-    single = single or (
-        isinstance(audio, list | tuple) and len(audio) >= _MANY_PACKETS and all(map(_is_packet, audio))
-    )
-    return audio if isinstance(audio, Iterable) and not single else [audio]
+    return audio if isinstance(audio, Iterable) and not _is_one_recording(audio) else [audio]
+
+
+def _is_one_recording(audio: object) -> bool:
+    if isinstance(audio, list | tuple):
+        return len(audio) >= _MANY_PACKETS and all(map(_is_packet, audio))
+    return isinstance(audio, (str, *BYTES)) or hasattr(audio, "read") or hasattr(audio, "shape")
 
 
 def _is_packet(piece: object) -> bool:

@@ -52,7 +52,8 @@ def _is_list_of_blocks(samples: object, rate: float) -> TypeGuard[list[Any]]:
     if not isinstance(samples, list | tuple) or not all(isinstance(each, np.ndarray) for each in samples):
         return False
     if not samples or samples[0].ndim not in (1, 2) or len(samples[0]) <= MAX_CHANNELS:
-        return False
+        return False  # arrays so short are frames, with one sample for each channel
+    if samples[0].ndim == 2 or len(samples) > MAX_CHANNELS:
+        return True
     lengths = {len(each) for each in samples}
-    unlike_channels = len(samples) > 2 and (len(lengths) > 1 or max(lengths) <= rate)
-    return unlike_channels or len(samples) > MAX_CHANNELS or samples[0].ndim == 2
+    return len(samples) > 2 and (len(lengths) > 1 or max(lengths) <= rate)

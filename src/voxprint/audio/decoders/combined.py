@@ -11,7 +11,7 @@ from voxprint.audio.decoders.track import Block, Track, layout_changes, rebatche
 from voxprint.audio.resampling import resample_blocks
 
 _ALL = 1 << 62  # frames
-_OPENING_COST = 20_000  # samples take about as long to decode as a file does to open
+_OPENING_COST = 20_000  # opening a file takes about as long as decoding this many samples
 
 
 class JoinedTrack(Track):
@@ -21,7 +21,8 @@ class JoinedTrack(Track):
         self._files, self._open_file = files, open_file
         with closing(open_file(files[0])) as first:
             super().__init__(first.name, first.rate, first.channels, first.coding)
-            self.effort, self.overhead = first.effort, _OPENING_COST * len(files)
+            self.effort = first.effort
+        self.overhead = _OPENING_COST * len(files)
 
     def blocks(self, first: int, count: int) -> Iterator[Block]:
         return rebatched(trimmed(self._decode(), first, count), self.block_frames)
@@ -46,9 +47,8 @@ class StackedTrack(Track):
         frames = min(self.block_frames, count)
         each = [rebatched(blocks_at_rate(track, self.rate, first, count), frames) for track in self._tracks]
         for parts in zip_longest(*each):
-            block = np.zeros(
-                (self.channels, max(len(part) for part in parts if part is not None)), np.float32
-            )
+            longest = max(len(part) for part in parts if part is not None)
+            block = np.zeros((self.channels, longest), np.float32)
             channel = 0
             for track, part in zip(self._tracks, parts, strict=True):
                 if part is not None:

@@ -80,24 +80,24 @@ def open_content(source: Any, name: str, resources: ExitStack, enough: Callable[
     """A stream that cannot seek is copied, until it ends or the copy so far is `enough`."""
     if isinstance(source, BYTES):
         return _in_memory(bytes(source), name)
-    ours = isinstance(source, str | os.PathLike)
+    is_path = isinstance(source, str | os.PathLike)
     if isinstance(source, io.TextIOBase):
         raise AudioError(f'{name}: was opened as text. Open it with "rb", or use sys.stdin.buffer.')
-    if not ours and not hasattr(source, "read"):
+    if not is_path and not hasattr(source, "read"):
         raise AudioError(
             f"{name}: cannot be read from a {type(source).__name__}. Give a path, encoded bytes, "
             "a binary file object, or an array with its sample rate: voxprint.Audio(samples, rate). "
             'Join the pieces of one recording first, with b"".join or numpy.concatenate.'
         )
-    if ours and not could_be_path(source):
+    if is_path and not could_be_path(source):
         raise AudioError(
             f"{name}: is not a file's path. To pass the audio itself give bytes, decoding any base64 first."
         )
     try:
-        file = resources.enter_context(io.FileIO(source)) if ours else source
+        file = resources.enter_context(io.FileIO(source)) if is_path else source
         if not (hasattr(file, "seekable") and file.seekable()):
             return _copy(file, name, resources, enough)
-        return _on_disk(file, name) if ours else _in_file(file, name)
+        return _on_disk(file, name) if is_path else _in_file(file, name)
     except FileNotFoundError as error:
         raise AudioError(f"{name}: no such file. Check the path.") from error
     except IsADirectoryError as error:

@@ -44,7 +44,9 @@ class Demuxer:
     def packets(self, container: InputContainer, stream: av.AudioStream) -> Iterator[Any]:
         """The stream's packets, then None to drain the decoder."""
         try:
-            yield from (packet for packet in container.demux(stream) if packet.size)
+            for packet in container.demux(stream):
+                if packet.size:
+                    yield packet
         except av.FFmpegError as error:
             raise self.failure("its packets cannot be found") from error
         self.content.check()

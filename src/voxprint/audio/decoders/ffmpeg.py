@@ -23,7 +23,8 @@ _AMR_PAUSE_BYTES = 6  # packets up to this size stand for 20 ms without speech, 
 _SEEK_FROM = 10.0  # seconds; nearer than this, decoding is as quick and exact to the sample
 _PRE_ROLL = 1.0  # seconds for a decoder to settle after a seek
 _BATCH = 16_384  # frames; one packet's are too few to be worth an array
-_LOST_SHARE = 0.02  # of packets, beside the two that a cut at each end leaves
+# So many packets may fail to decode: one where each end was cut, and a share of the others.
+_LOST_AT_ENDS, _LOST_SHARE = 2, 0.02
 
 # These stamp their packets with the recorder's clock, which runs on while nothing is sent.
 _WITH_CLOCK = ("matroska", "mov", "ogg", "flv", "asf")
@@ -53,7 +54,8 @@ def open_tracks(demuxer: Demuxer) -> Track:
     tracks = []
     for index in indices:
         with suppress(_NoPacketsError):
-            tracks.append(_FfmpegTrack(demuxer, container if index == indices[0] else demuxer.open(), index))
+            own = container if index == indices[0] else demuxer.open()  # each keeps its own position
+            tracks.append(_FfmpegTrack(demuxer, own, index))
     if not tracks:
         raise demuxer.failure("it holds no audio that can be decoded")
     origin = min(track.origin for track in tracks)
@@ -88,9 +90,8 @@ class _FfmpegTrack(Track):
         time = self.origin + frame / self.rate
         with self._demuxer.open() as container, suppress(av.FFmpegError):
             container.seek(round(time * av.time_base))
-            packets: Iterator[Any] = container.demux(container.streams[self._index])
             return any(
-                p.pts is not None and (p.pts + (p.duration or 0)) * p.time_base > time for p in packets
+                _ends_after(packet, time) for packet in container.demux(container.streams[self._index])
             )
         return False
 
@@ -109,8 +110,10 @@ class _FfmpegTrack(Track):
                 container.seek(round((self.origin + frame / self.rate - _PRE_ROLL) * av.time_base))
                 batches = self._batches(container)
                 batch = next(batches, None)
-                if batch and batch.time is not None and 0 <= (at := self._frame_at(batch.time)) <= frame:
-                    return chain([batch], batches), at
+                if batch and batch.time is not None:
+                    at = self._frame_at(batch.time)
+                    if 0 <= at <= frame:
+                        return chain([batch], batches), at
         unread, self._unread = self._unread, None
         return unread or self._batches(self._demuxer.open()), 0
 
@@ -121,6 +124,7 @@ class _FfmpegTrack(Track):
                 raise layout_changes(self.name)
             gap = self._frame_at(time) - at if time is not None and self._format in _WITH_CLOCK else 0
             if gap > JITTER_SECONDS * rate:
+                # This takes no memory, however long. The cap keeps a wild timestamp within NumPy's sizes.
                 yield np.broadcast_to(np.float32(0), (min(gap, 1 << 40), self.channels))
                 at += gap
             yield samples
@@ -128,12 +132,14 @@ class _FfmpegTrack(Track):
 
     def _batches(self, container: InputContainer) -> Iterator[_Batch]:
         """Decode from the container's position on. The first batch is one packet's, and none spans a gap."""
-        queue, start, wanted = av.AudioFifo(), None, 1
+        queue = av.AudioFifo()
+        start: float | None = None  # the time of the queue's first sample
+        wanted = 1
         for frame in self._decode(container):
-            time, frame.pts = frame.time, None  # or the queue would refuse any jitter
-            queued = queue.samples
-            late = time and start is not None and time - start - queued / frame.sample_rate > JITTER_SECONDS
-            if queued and (late or queued >= wanted):
+            time, queued = frame.time, queue.samples
+            frame.pts = None  # or the queue would refuse any jitter
+            gap = 0 if time is None or start is None else time - start - queued / frame.sample_rate
+            if queued and (gap > JITTER_SECONDS or queued >= wanted):
                 yield _batch(queue, start)
                 queued, wanted = 0, _BATCH
             try:
@@ -152,7 +158,8 @@ class _FfmpegTrack(Track):
         with closing(container):
             stream: Any = container.streams[self._index]
             codec = stream.codec_context
-            codec.options = {"err_detect": "crccheck+explode"} if codec.name in ("flac", "wavpack") else {}
+            if codec.name in ("flac", "wavpack"):  # a packet that fails its checksum is lost, not played
+                codec.options = {"err_detect": "crccheck+explode"}
             amr_rate = _AMR_RATES.get(codec.name)
             decoded = lost = 0
             for packet in self._demuxer.packets(container, stream):
@@ -163,11 +170,15 @@ class _FfmpegTrack(Track):
                     frames = codec.decode(packet)
                 except av.FFmpegError:
                     lost += 1
-                    if lost > 2 + _LOST_SHARE * decoded:
+                    if lost > _LOST_AT_ENDS + _LOST_SHARE * decoded:
                         raise self._demuxer.failure("too much of it cannot be decoded") from None
                     continue
                 decoded += 1
                 yield from frames
+
+
+def _ends_after(packet: Any, time: float) -> bool:
+    return packet.pts is not None and (packet.pts + (packet.duration or 0)) * packet.time_base > time
 
 
 def _amr_pause(packet: Any, rate: int) -> av.AudioFrame:
@@ -180,9 +191,8 @@ def _batch(queue: av.AudioFifo, time: float | None) -> _Batch:
     """Empty the queue. `to_ndarray` is slower than this, and miscounts the planes from eight channels up."""
     frame: Any = queue.read()
     count, channels, dtype = frame.samples, frame.layout.nb_channels, _DTYPES[frame.format.name]
-    planes: list[Any] = [
-        AudioPlane(frame, index) for index in range(channels if frame.format.is_planar else 1)
-    ]
+    plane_count = channels if frame.format.is_planar else 1
+    planes: list[Any] = [AudioPlane(frame, index) for index in range(plane_count)]
     if len(planes) == 1:
         samples = np.frombuffer(planes[0], dtype, count * channels).reshape(count, channels)
     else:

@@ -25,9 +25,14 @@ def _read_page(ogg: Content, at: int) -> _Page | None:
     if len(data) < 27 or not data.startswith(b"OggS"):
         return None
     body = 27 + data[26]
-    lacing, granule = data[27:body], int.from_bytes(data[6:14], "little", signed=True)
-    packets = len(lacing) - lacing.count(255)
-    return _Page(bool(data[5] & 2), granule, packets, data[body : body + 8], at + body + sum(lacing))
+    lacing = data[27:body]  # the sizes of its segments; one under 255 ends a packet
+    return _Page(
+        opens_stream=bool(data[5] & 2),
+        granule=int.from_bytes(data[6:14], "little", signed=True),
+        packets=len(lacing) - lacing.count(255),
+        beginning=data[body : body + 8],
+        end=at + body + sum(lacing),
+    )
 
 
 def first_pages(ogg: Content, openings: Iterator[int]) -> Iterator[int]:
@@ -44,15 +49,20 @@ def is_one_steady_stream(ogg: Content) -> bool:
     first = _read_page(ogg, 0)
     if not first or not (page := _read_page(ogg, first.end)):
         return True
-    if page.opens_stream or first.beginning != b"OpusHead":
-        return not page.opens_stream
-    time, behind = 0, 0.0
+    if page.opens_stream:
+        return False
+    if first.beginning != b"OpusHead":
+        return True
+    granule = 0
+    behind = 0.0  # seconds by which the packets so far fall short of their timestamps
     for _ in range(_MAX_PAGES):
         if not (page := _read_page(ogg, page.end)):
             return True
         if page.granule > 0:
             held = page.packets * _opus_packet_seconds(page.beginning)
-            time, behind = page.granule, max(0, behind + (page.granule - time) / _OPUS_RATE - held)
+            elapsed = (page.granule - granule) / _OPUS_RATE
+            behind = max(0, behind + elapsed - held)
+            granule = page.granule
             if behind > JITTER_SECONDS:
                 return False
     return False

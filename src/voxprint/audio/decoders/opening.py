@@ -12,7 +12,6 @@ from voxprint.audio.decoders.track import Track, damaged
 from voxprint.audio.suffixes import HEADERLESS, headerless_coding
 from voxprint.errors import AudioError, EmptyAudioError
 
-_GSM_FRAME = 33  # bytes, of which the first four bits are 1101
 # Corpora cut many parts from a large file. One within its stated length needs no search for joins.
 _STATED_LENGTH = ("FLAC", "RF64", "W64", "CAF", "SPHERE")
 _LARGE = 1 << 20  # bytes
@@ -28,6 +27,7 @@ def open_track(source: object, name: str, format: str | None, horizon: float) ->
     coding = headerless_coding(name, format)
 
     def enough(beginning: Content) -> bool:
+        """Whether so much of a pipe holds all that will be read."""
         try:
             with closing(_open_file(beginning, coding)) as track:
                 return track.reaches(round((horizon + 1) * track.rate))
@@ -103,6 +103,7 @@ def _open_chunked(content: Content, samples: SampleChunk, *, is_wav: bool) -> Tr
 
 
 def _flac_channels(content: Content) -> int:
+    """STREAMINFO has the count less one, in three bits."""
     return (int.from_bytes(content.read(20, 1)) >> 1 & 7) + 1
 
 
@@ -124,10 +125,15 @@ def _open_by_ffmpeg(
     return open_tracks(Demuxer(content, format, options or {}))
 
 
+def _is_gsm(content: Content) -> bool:
+    """Each frame of GSM 6.10 has 33 bytes, and begins with the bits 1101."""
+    return all(byte >> 4 == 0b1101 for byte in content.read(0, 4096)[::33])
+
+
 def _open_headerless(content: Content, coding: str) -> Track:
     if (raw := HEADERLESS[coding]) is None:
         return _open_by_ffmpeg(content, format=coding)
-    if coding == "gsm" and any(byte >> 4 != 0b1101 for byte in content.read(0, 4096)[::_GSM_FRAME]):
+    if coding == "gsm" and not _is_gsm(content):
         raise AudioError(f"{content.name}: is not GSM 6.10 audio. Check its suffix or --format.")
     from voxprint.audio.decoders.sndfile import SndfileTrack
 

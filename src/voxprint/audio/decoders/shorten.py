@@ -25,7 +25,8 @@ _OLD_ULAW, _PCM_BIG, _PCM_LITTLE, _ULAW = 0, 3, 5, 8  # sample types
 _MAX_BLOCK = 8192  # frames; encoders use 256
 _MAX_ORDER = 64
 _MAX_WIDTH = 25  # bits of a residual, which then lie within four bytes
-_SAMPLES_PER_COMMAND = 16  # at least; encoders give 128 or more, and commands are slow
+# Commands are slow, so a stream with too many is refused. Encoders give each 128 samples or more.
+_SAMPLES_PER_COMMAND = 16
 _SPARE_COMMANDS = 2000
 _WINDOW = 1 << 16  # bytes read at a time for each channel, twice what the largest block takes
 
@@ -40,10 +41,14 @@ class _RiceReader:
     def __init__(self, content: Content, at: int, size: int) -> None:
         data = content.read(at // 8, size)
         content.check()
-        self.is_last, self._origin, self._at, self._end = len(data) < size, at // 8 * 8, at % 8, 8 * len(data)
+        self.is_last = len(data) < size
+        self._origin = at // 8 * 8  # the window's first bit; `_at` and `_end` count from it
+        self._at, self._end = at % 8, 8 * len(data)
         ones = np.flatnonzero(np.unpackbits(np.frombuffer(data, np.uint8)).view(bool)).astype(np.int32)
-        self._next_one = np.repeat(ones, np.diff(ones, prepend=-1)).data  # for each bit
+        # For each bit, where the next 1 is. A memoryview is far quicker to index than an array.
+        self._next_one = np.repeat(ones, np.diff(ones, prepend=-1)).data
         self._data = data + bytes(4)
+        # For each byte, the 32 bits that begin there.
         self._words = np.ndarray(len(data) + 1, ">u4", self._data, strides=(1,)).astype(np.int64)
 
     @property
@@ -58,15 +63,17 @@ class _RiceReader:
         return (one - start) << width | low & ((1 << width) - 1)
 
     def number(self) -> int:
+        """An unsigned code that is preceded by its own width."""
         return self.unsigned(min(self.unsigned(2), 32))
 
     def signed(self, width: int, count: int) -> Ints:
         """(count,) codes whose lowest bit is the sign. Only finding where each ends is not vectorised."""
         one = self._next_one[self._at]
-        following = self._next_one[width + 1 :]
+        following = self._next_one[width + 1 :]  # from the 1 of a code to the 1 of the next
         ones = np.array([self._at - width - 1, one, *[one := following[one] for _ in range(count - 1)]])
         self._advance_to(one + 1 + width)
-        high, starts = ones[1:] - ones[:-1] - (width + 1), ones[1:] + 1
+        high = ones[1:] - ones[:-1] - (width + 1)
+        starts = ones[1:] + 1  # of the low bits
         low = self._words[starts >> 3] >> (32 - width - (starts & 7)) & ((1 << width) - 1)
         values: Ints = high << width | low
         return (values >> 1) ^ -(values & 1)
@@ -87,9 +94,9 @@ class _State(NamedTuple):
 
     at: int  # in bits
     frame: int
-    commands: int
-    block: int
-    shift: int
+    commands: int  # read so far
+    block: int  # frames
+    shift: int  # low bits that are zero in every sample, and so not coded
     channels: list[_Channel]
 
 
@@ -102,8 +109,8 @@ def _resume_points(digest: bytes) -> dict[int, _State]:
 class ShortenTrack(Track):
     effort = 16
 
-    def __init__(self, content: Content, rate: int, frames: int | None) -> None:
-        """`content` is the stream alone. The `rate` and the number of `frames` come from its container."""
+    def __init__(self, content: Content, rate: int, frames: int) -> None:
+        """`content` is the stream alone. Its container gives the `rate`, and the `frames` or 0 if unknown."""
         self._content, self._frames = content, frames or 1 << 62
         self._version = int.from_bytes(content.read(len(MAGIC), 1))
         reader = _RiceReader(content, 8 * (len(MAGIC) + 1), 1024)
@@ -118,13 +125,15 @@ class ShortenTrack(Track):
         except (IndexError, _BrokenError):
             raise damaged(content.name, "its shorten header is wrong") from None
         super().__init__(content.name, rate, channels, "shorten")
+        silent = _Channel(past=[0] * max(3, order), means=[0] * means)
         self._start = _State(
-            reader.at, 0, 0, block, 0, [_Channel([0] * max(3, order), [0] * means)] * channels
+            reader.at, frame=0, commands=0, block=block, shift=0, channels=[silent] * channels
         )
 
     def blocks(self, first: int, count: int) -> Iterator[Block]:
         points = _resume_points(self._digest()) if first else {}
-        state = points.get(max((frame for frame in list(points) if frame <= first), default=0), self._start)
+        earlier = [frame for frame in list(points) if frame <= first]  # a copy, as another thread may add
+        state = points[max(earlier)] if earlier else self._start
         count = max(0, min(count, self._frames - first))
         return rebatched(trimmed(self._decode(state, points), first - state.frame, count), self.block_frames)
 
@@ -135,22 +144,26 @@ class ShortenTrack(Track):
         return digest.digest()
 
     def _decode(self, state: _State, points: dict[int, _State]) -> Iterator[Block]:
+        """Read a window at a time, and add the state at the start of each to `points`."""
         while True:
-            points[state.frame] = before = state
-            reader = _RiceReader(self._content, state.at, _WINDOW * self.channels)
+            points[state.frame] = state
+            window_start = state.at
+            reader = _RiceReader(self._content, window_start, _WINDOW * self.channels)
             try:
                 while step := self._next_frames(reader, state):
                     frames, state = step
                     yield frames
                 return
-            except IndexError:
+            except IndexError:  # the window is used up
                 if reader.is_last:
                     return  # the file was cut short
-                if state is not before:
-                    continue
+                if state.at == window_start:  # no real block is larger than a window
+                    raise self._broken() from None
             except _BrokenError:
-                pass
-            raise damaged(self.name, "its shorten stream breaks off")
+                raise self._broken() from None
+
+    def _broken(self) -> AudioError:
+        return damaged(self.name, "its shorten stream breaks off")
 
     def _next_frames(self, reader: _RiceReader, state: _State) -> tuple[Block, _State] | None:
         """A block of every channel and the state after it, or None at the stream's end."""
@@ -158,7 +171,8 @@ class ShortenTrack(Track):
         columns: list[Ints] = []
         channels: list[_Channel] = []
         while len(columns) < self.channels:
-            command, commands = reader.unsigned(2), commands + 1
+            command = reader.unsigned(2)
+            commands += 1
             if commands > _SPARE_COMMANDS + state.frame * self.channels // _SAMPLES_PER_COMMAND:
                 raise _BrokenError
             if command == _QUIT:
@@ -177,9 +191,8 @@ class ShortenTrack(Track):
                 channels.append(channel)
             else:
                 raise _BrokenError
-        return np.array(columns, np.int16).T, _State(
-            reader.at, state.frame + block, commands, block, shift, channels
-        )
+        after = _State(reader.at, state.frame + block, commands, block, shift, channels)
+        return np.array(columns, np.int16).T, after
 
     def _predict(
         self, reader: _RiceReader, command: int, block: int, shift: int, channel: _Channel
@@ -187,7 +200,8 @@ class ShortenTrack(Track):
         """One channel's (block,) coded values, and what its next block depends on."""
         past, means = channel
         rounds = self._version > 1  # version 2 rounds its sums, and keeps its means unshifted
-        mean = _mean(sum(means), len(means), rounds) >> shift * rounds
+        mean_shift = shift if rounds else 0
+        mean = _mean(sum(means), len(means), rounds) >> mean_shift
         if command == _ZERO:
             values: Ints = np.zeros(block, np.int64)
         elif (width := reader.unsigned(3) + 1) > _MAX_WIDTH:
@@ -197,14 +211,15 @@ class ShortenTrack(Track):
                 raise _BrokenError
             weights = reader.signed(6, order).tolist() if order else []
             centred = [value - mean for value in past]
-            values = _all_pole_filter(reader.signed(width, block), weights, centred, 32 * rounds) + mean
+            bias = 32 if rounds else 0
+            values = _all_pole_filter(reader.signed(width, block), weights, centred, bias) + mean
         elif command == _DIFF0:
             values = reader.signed(width, block) + mean
         else:
             values = _integrated(reader.signed(width, block), past, order=command)
         past = (past + values[-len(past) :].tolist())[-len(past) :]
         if means:
-            means = [*means[1:], _mean(int(values.sum()), block, rounds) << shift * rounds]
+            means = [*means[1:], _mean(int(values.sum()), block, rounds) << mean_shift]
         return values, _Channel(past, means)
 
     def _to_samples(self, values: Ints, shift: int) -> Ints:
@@ -218,7 +233,10 @@ class ShortenTrack(Track):
 
 
 def _mean(total: int, count: int, rounds: bool) -> int:
-    return int((total + count // 2 * rounds) / count) if count else 0  # towards zero, as in C
+    if not count:
+        return 0
+    bias = count // 2 if rounds else 0
+    return int((total + bias) / count)  # towards zero, as in C
 
 
 def _integrated(differences: Ints, past: list[int], *, order: int) -> Ints:
@@ -250,7 +268,8 @@ def _ulaw_table(sample_type: int, shift: int) -> Ints:
     levels = np.arange(128)
     segment, step = np.divmod(levels, 16)
     starts, widths = ((16 + step) << segment) - 16, 1 << segment
-    magnitudes = ulaw_to_linear(255 - levels)[-starts % (1 << shift) < widths]
+    spans_a_multiple = -starts % (1 << shift) < widths
+    magnitudes = ulaw_to_linear(255 - levels)[spans_a_multiple]
     values = np.arange(-129, 128)
     ranks = np.abs(values + (values < 0) if sample_type == _ULAW else values)  # there, -1 is minus zero
     if sample_type == _OLD_ULAW:

@@ -15,9 +15,10 @@ from voxprint.errors import AudioError, LimitError
 
 _HEAD = 64  # bytes, more than any signature takes
 _SEARCHED = 1 << 20  # bytes at a time
-_LARGEST_SEARCHED = 1 << 31  # bytes; more is one long recording
+_LARGEST_SEARCHED = 1 << 31  # bytes; a larger file is taken for one recording
 _MAX_BOXES = 100_000
-_WAVPACK_FIRST = re.escape(bytes(flags for flags in range(256) if flags & 8))  # of the blocks at sample 0
+# The flag bytes that mark the first of a WavPack frame's blocks. Each pair of channels has a block.
+_WAVPACK_FIRST = re.escape(bytes(flags for flags in range(256) if flags & 8))
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def split_joined(content: Content, container: Container) -> list[Content]:
 
 
 def _later_starts(content: Content, container: Container) -> Iterator[int]:
-    if container is MP4:  # a box may hold a picture in the same container, so no search
+    if container is MP4:  # a search could find the signature inside a box, such as a cover picture's
         return _later_file_type_boxes(content)
     if not container.joinable or content.size > _LARGEST_SEARCHED:
         return iter(())
@@ -126,7 +127,9 @@ def _later_file_type_boxes(content: Content) -> Iterator[int]:
         box = content.read(at, 16)
         if at and box[4:8] == b"ftyp":
             yield at
-        size = int.from_bytes(box[8:] if box.startswith(b"\0\0\0\1") else box[:4])
+        size = int.from_bytes(box[:4])
+        if size == 1:  # the size follows the type, in 64 bits
+            size = int.from_bytes(box[8:])
         if size < 8:
             return
         at += size

@@ -13,8 +13,8 @@ from voxprint.audio.decoders.track import Block, Track, damaged, layout_changes,
 from voxprint.audio.suffixes import RawFormat
 
 _UNKNOWN_LENGTH = (1 << 63) - 1
-_SIXTEEN_BITS = ("PCM_16", "ULAW", "ALAW")  # NumPy makes floats of these several times faster
-_ZERO_MEANS_EMPTY = ("WAV", "WAVEX", "RAW")  # streamed headers have been mended by now
+_SIXTEEN_BITS = ("PCM_16", "ULAW", "ALAW")  # read as integers, which NumPy converts several times faster
+_ZERO_MEANS_EMPTY = ("WAV", "WAVEX", "RAW")  # `opening` has filled in the size of a streamed WAV
 _VORBIS_PAGE = 255 * 1024  # frames; a seek into a file's last page lands late
 _PACKETED = ("FLAC", "OGG")  # libsndfile checks the others' stated lengths against the file's size
 
@@ -34,7 +34,8 @@ def _misstates_length(file: _File, size: int) -> bool:
     if file.frames == _UNKNOWN_LENGTH or (not file.frames and file.format not in _ZERO_MEANS_EMPTY):
         return True
     sample_bytes = 3 if file.subtype == "PCM_24" else 2
-    return bool(file.format == "FLAC" and size > file.frames * file.channels * sample_bytes)
+    uncompressed = file.frames * file.channels * sample_bytes
+    return bool(file.format == "FLAC" and size > uncompressed)
 
 
 class SndfileTrack(Track):
@@ -49,7 +50,8 @@ class SndfileTrack(Track):
             raise NotForSndfileError
         self._unread: _File | None = file
         self._frames: int = file.frames
-        self._container, subtype = file.format, file.subtype
+        self._container: str = file.format
+        subtype = file.subtype
         self._seek_limit = max(0, file.frames - (_VORBIS_PAGE if subtype == "VORBIS" else 0))
         self._dtype = np.int16 if subtype in _SIXTEEN_BITS else np.float32
         coding = "flac" if self._container == "FLAC" else subtype.lower()
@@ -65,7 +67,8 @@ class SndfileTrack(Track):
         last = min(first + count, self._frames)
         if first >= last:
             return
-        file, self._unread = self._unread or self._open(self._content.descriptor), None
+        file = self._unread or self._open(self._content.descriptor)
+        self._unread = None
         at = min(first, self._seek_limit)
         if at and not self._seek(file, at):
             file.close()
@@ -78,7 +81,7 @@ class SndfileTrack(Track):
         try:
             return bool(file.seek(frame) == frame)
         except soundfile.LibsndfileError:
-            return False  # GSM and G.721 cannot seek, and no file can past a cut
+            return False  # GSM and G.721 cannot seek at all, and a file cut short cannot past the cut
 
     def _decode(self, file: _File, at: int, last: int) -> Iterator[Block]:
         while at < last:

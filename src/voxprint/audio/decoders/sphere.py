@@ -21,7 +21,8 @@ _BYTE_ORDERS = dict.fromkeys(("01", "012", "0123"), "LITTLE") | dict.fromkeys(("
 
 def open_sphere(content: Content, coding: str | None) -> Track:
     """`coding` is the caller's, for samples of one byte whose header does not name theirs."""
-    name, stated = content.name, content.read(8, 8).strip()
+    name = content.name
+    stated = content.read(8, 8).strip()
     if not stated.isdigit() or not 16 <= (size := int(stated)) <= _MAX_HEADER:
         raise damaged(name, "its SPHERE header states no size")
     header = content.read(0, size).partition(b"\nend_head")[0].decode("latin-1").lower()
@@ -31,7 +32,8 @@ def open_sphere(content: Content, coding: str | None) -> Track:
         return int(digits[0]) if (digits := re.match(r"[0-9]{1,15}", fields.get(field, ""))) else 0
 
     samples = content.part(size, content.size)
-    rate, channels, width = number("sample_rate"), number("channel_count") or 1, number("sample_n_bytes")
+    rate, width = number("sample_rate"), number("sample_n_bytes")
+    channels = number("channel_count") or 1
     if samples.read(0, len(shorten.MAGIC)) == shorten.MAGIC:
         return shorten.ShortenTrack(samples, rate, number("sample_count"))
     check_layout(name, rate, channels)
@@ -40,8 +42,13 @@ def open_sphere(content: Content, coding: str | None) -> Track:
             f"{name}: SPHERE with one channel after the other is not supported. Convert it to WAV."
         )
 
-    order = fields.get("sample_byte_format", "")  # old corpora name µ-law here
-    coding = fields.get("sample_coding") or (order if order in _G711 else coding if width == 1 else "pcm")
+    order = fields.get("sample_byte_format", "")
+    if "sample_coding" in fields:
+        coding = fields["sample_coding"]
+    elif order in _G711:  # old corpora name µ-law here
+        coding = order
+    elif width != 1:
+        coding = "pcm"
     if coding in _G711:
         return SndfileTrack(samples, RawFormat(_G711[coding], rate, channels))
     if coding == "pcm" and width in _PCM and (width == 1 or order in _BYTE_ORDERS):

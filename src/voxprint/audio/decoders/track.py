@@ -21,8 +21,9 @@ class Track(ABC):
     """An open recording, which can be decoded any number of times."""
 
     resources: ExitStack | None = None  # closed with the track
-    # What decoding costs, in samples of a usual coding: for each sample, and whatever the length.
-    effort, overhead = 1, 0
+    # What decoding counts against `max_samples`.
+    effort = 1  # for each sample
+    overhead = 0  # once, whatever the length
 
     def __init__(self, name: str, rate: int, channels: int, coding: str) -> None:
         check_layout(name, rate, channels)
@@ -61,7 +62,8 @@ def trimmed(blocks: Iterable[Block], skip: int, count: int) -> Iterator[Block]:
     """Up to `count` frames of `blocks`, after the first `skip`."""
     for block in blocks:
         part = block[skip : skip + count]
-        skip, count = max(0, skip - len(block)), count - len(part)
+        skip = max(0, skip - len(block))
+        count -= len(part)
         if len(part):
             yield part
         if count <= 0:
@@ -74,8 +76,10 @@ def rebatched(blocks: Iterable[Block], frames: int) -> Iterator[Block]:
     count = 0
     for block in blocks:
         while len(block) >= frames - count:
-            yield concatenated([*held, block[: frames - count]])
-            block, held, count = block[frames - count :], [], 0
+            missing = frames - count
+            yield concatenated([*held, block[:missing]])
+            block = block[missing:]
+            held, count = [], 0
         if len(block):
             held.append(block)
             count += len(block)

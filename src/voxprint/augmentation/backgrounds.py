@@ -39,7 +39,7 @@ _everyday = _synthetic(*ambience.EVERYDAY)
 
 
 def noise(speech: Floats, rate: int, setting: Random, rng: Random, sources: Sources) -> Floats:
-    """A recorded noise, or a synthetic one: always if there are no recordings, else a time in four."""
+    """A recorded noise. A quarter of the time, or if there is none, a synthetic one."""
     if not sources.noises or setting.random() < 0.25:
         return _everyday(speech, rate, setting, rng, sources)
     return looped(sources.noise(int(setting.integers(len(sources.noises))), rate), len(speech), rng)
@@ -47,13 +47,14 @@ def noise(speech: Floats, rate: int, setting: Random, rng: Random, sources: Sour
 
 def babble(speech: Floats, rate: int, setting: Random, rng: Random, sources: Sources) -> Floats:
     """Two to ten talkers, a third of the time across a room."""
-    count, spread = round(log_uniform(setting, 2, 10.4)), setting.uniform(0, 0.4)
+    count = round(log_uniform(setting, 2, 10.4))
+    spread = setting.uniform(0, 0.4)  # of the talkers' log amplitudes
     if sources.talkers:
         chosen = rng.choice(len(sources.talkers), count, replace=len(sources.talkers) < count)
         voices = [sources.talker(int(index), rate) for index in chosen]
     else:
-        # Far enough from the speaker's own pitch and formants to be other people.
         backwards = np.resize(speech[::-1], min(max(len(speech), rate), _NOISE_SECONDS * rate))
+        # These speeds are far enough from the speaker's own pitch and formants to be other people.
         voices = [change_speed(backwards, rng.uniform(1.12, 1.4) ** pick(rng, (-1, 1))) for _ in range(count)]
     crowd: Floats = np.zeros(len(speech), np.float32)
     for voice in voices:

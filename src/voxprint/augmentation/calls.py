@@ -8,7 +8,7 @@ from voxprint.augmentation import backgrounds
 from voxprint.augmentation.codecs import through_sndfile
 from voxprint.augmentation.equipment import handset
 from voxprint.augmentation.rooms import reverberate, room_response
-from voxprint.augmentation.signals import Random, add_noise, filtered, with_peak
+from voxprint.augmentation.signals import Random, add_noise, with_peak
 from voxprint.augmentation.sources import Sources
 
 CALL_RATE = 8000
@@ -31,13 +31,12 @@ def simulate_call(
         return samples
     if rng.random() < noise:
         background = backgrounds.noise if rng.random() < 0.7 else backgrounds.coloured
-        samples = add_noise(
-            samples, background(samples, CALL_RATE, rng, rng, sources), snr=rng.uniform(10, 35)
-        )
+        sound = background(samples, CALL_RATE, rng, rng, sources)
+        samples = add_noise(samples, sound, snr=rng.uniform(10, 35))
     if rng.random() < room:
         samples = reverberate(samples, room_response(CALL_RATE, rng))
     if rng.random() < channel:
-        samples = filtered(samples, CALL_RATE, handset(rng))
+        samples = handset(samples, CALL_RATE, rng)
     samples = with_peak(samples, rng.uniform(0.1, 0.9))
     if rng.random() < codec:
         coding = rng.choice(["GSM610", "ULAW", "IMA_ADPCM"], p=[0.7, 0.15, 0.15])

@@ -10,14 +10,14 @@ import soundfile
 
 from voxprint.arrays import Floats
 from voxprint.audio import resample
+from voxprint.audio.decoders.track import to_float
 
 
 class Codec(NamedTuple):
-    """One of FFmpeg's encoders, at a bit rate, and at a sample rate if it needs its own."""
+    """One of FFmpeg's encoders, at a bit rate."""
 
     name: str
     kilobits: float
-    rate: int | None = None
 
 
 # The quickest searches, which are several times faster than the defaults.
@@ -53,17 +53,18 @@ def _delay(rate: int, codec: Codec) -> int:
 
 def _round_trip(samples: Floats, rate: int, codec: Codec) -> Floats:
     encoder = cast(av.AudioCodecContext, av.CodecContext.create(codec.name, "w"))
-    encoder.sample_rate, encoder.layout = codec.rate or rate, av.AudioLayout("mono")
+    encoder.sample_rate, encoder.layout = rate, av.AudioLayout("mono")
     encoder.format = next(iter(encoder.codec.audio_formats or ()))
-    encoder.bit_rate, encoder.options = int(codec.kilobits * 1000), dict(_OPTIONS.get(codec.name, {}))
+    encoder.bit_rate = int(codec.kilobits * 1000)
+    encoder.options = dict(_OPTIONS.get(codec.name, {}))
     # Half a second of silence pushes the end of the sound through the codec's delay.
-    padded = resample(np.pad(samples, (0, rate // 2)), rate, encoder.sample_rate)
-    frame = av.AudioFrame.from_ndarray(padded[None].astype(np.float32, copy=False), "flt", "mono")
-    frame.sample_rate, frame.pts = encoder.sample_rate, 0
+    padded = np.pad(np.asarray(samples, np.float32), (0, rate // 2))
+    frame = av.AudioFrame.from_ndarray(padded[None], "flt", "mono")
+    frame.sample_rate, frame.pts = rate, 0
     packets = [*encoder.encode(frame), *encoder.encode(None)]
 
     decoder = cast(av.AudioCodecContext, av.CodecContext.create(codec.name.replace("libmp3lame", "mp3"), "r"))
-    decoder.sample_rate, decoder.layout = encoder.sample_rate, encoder.layout
+    decoder.sample_rate, decoder.layout = rate, encoder.layout
     decoder.extradata = encoder.extradata
     queue = av.AudioFifo()
     for packet in packets:
@@ -72,4 +73,4 @@ def _round_trip(samples: Floats, rate: int, codec: Codec) -> Floats:
             queue.write(part)
     whole = cast(av.AudioFrame, queue.read())
     decoded = whole.to_ndarray()[0]
-    return resample(decoded / (32768 if decoded.dtype == np.int16 else 1), whole.sample_rate, rate)
+    return resample(to_float(decoded), whole.sample_rate, rate)  # Opus always decodes at 48 kHz

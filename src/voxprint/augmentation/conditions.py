@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,13 +11,16 @@ from voxprint.augmentation import backgrounds, digital, dynamics, equipment, sup
 from voxprint.augmentation.backgrounds import Effect
 from voxprint.augmentation.codecs import Codec, through_ffmpeg, through_sndfile
 from voxprint.augmentation.rooms import reverberate, room_response
-from voxprint.augmentation.signals import Random, add_noise, filtered, peak, pick, with_peak
+from voxprint.augmentation.signals import Random, add_noise, peak, pick, with_peak
 from voxprint.augmentation.sources import Sources
 
-Process = Callable[[Floats, int, Random], Floats]
+# (speech, rate, setting) -> as many samples
+Process: TypeAlias = Callable[[Floats, int, Random], Floats]
 
 
 def _behind(*sounds: Effect, snr: tuple[float, float] = (3, 25)) -> Effect:
+    """One of `sounds` behind the speech, at an SNR from that range."""
+
     def effect(samples: Floats, rate: int, setting: Random, rng: Random, sources: Sources) -> Floats:
         decibels = setting.uniform(*snr)
         return add_noise(samples, pick(setting, sounds)(samples, rate, setting, rng, sources), snr=decibels)
@@ -29,7 +33,8 @@ def _processed(*processes: Process, noisy: float = 0, snr: tuple[float, float] =
     add = _behind(backgrounds.coloured, backgrounds.noise, snr=snr)
 
     def effect(samples: Floats, rate: int, setting: Random, rng: Random, sources: Sources) -> Floats:
-        process, own = pick(setting, processes), setting.spawn(1)[0]
+        process = pick(setting, processes)
+        own = setting.spawn(1)[0]  # so that its draws do not depend on how many the noise takes
         if setting.random() < noisy:
             samples = add(samples, rate, setting, rng, sources)
         return process(samples, rate, own)
@@ -38,8 +43,11 @@ def _processed(*processes: Process, noisy: float = 0, snr: tuple[float, float] =
 
 
 def _coded(*codecs: Codec | str) -> Effect:
+    """One of `codecs`. A string names a coding of libsndfile's."""
+
     def process(samples: Floats, rate: int, setting: Random) -> Floats:
-        codec, samples = pick(setting, codecs), with_peak(samples, setting.uniform(0.2, 0.8))
+        codec = pick(setting, codecs)
+        samples = with_peak(samples, setting.uniform(0.2, 0.8))
         if isinstance(codec, str):
             return through_sndfile(samples, rate, codec)
         return through_ffmpeg(samples, rate, codec)
@@ -53,6 +61,7 @@ def _room(seconds: tuple[float, float], direct_db: tuple[float, float]) -> Proce
     )
 
 
+# An option that is listed twice is picked twice as often.
 _EFFECTS: dict[str, Effect] = {
     "babble": _behind(backgrounds.babble),
     "music": _behind(backgrounds.music),
@@ -69,16 +78,9 @@ _EFFECTS: dict[str, Effect] = {
         suppression.spectral_subtraction, suppression.wiener_filter, noisy=0.75, snr=(3, 25)
     ),
     "clipping": _processed(dynamics.clip, dynamics.clip, dynamics.saturate),
-    "coarse": lambda samples, rate, setting, rng, _: (
-        digital.quiet_8_bit(samples, setting, rng)
-        if setting.random() < 0.7
-        else digital.quiet_g711(samples, rate, setting)
-    ),
-    "equipment": _processed(
-        lambda samples, rate, setting: filtered(samples, rate, equipment.microphone(setting)),
-        lambda samples, rate, setting: filtered(samples, rate, equipment.band_limit(rate, setting)),
-    ),
-    "packets": lambda samples, rate, setting, rng, _: digital.lose_packets(samples, rate, setting, rng),
+    "coarse": digital.coarsen,
+    "equipment": _processed(equipment.microphone, equipment.band_limit),
+    "packets": digital.lose_packets,
 }
 KINDS = tuple(_EFFECTS)
 

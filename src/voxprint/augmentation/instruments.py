@@ -7,6 +7,7 @@ from voxprint.augmentation.signals import Random, band, log_uniform, pick, shape
 from voxprint.augmentation.synthesis import decay, harmonics, oscillate
 
 _HARMONICS = np.arange(1, 41)
+_VIBRATO = 35  # radians a second, or 5.6 Hz
 
 
 class Instrument:
@@ -14,7 +15,8 @@ class Instrument:
 
     def __init__(self, rate: int, rng: Random) -> None:
         self._rate, self._rng = rate, rng
-        self._strengths = _HARMONICS ** -log_uniform(rng, 0.5, 3) * rng.lognormal(0, rng.random(), 40)
+        roll_off = _HARMONICS ** -log_uniform(rng, 0.5, 3)
+        self._strengths = roll_off * rng.lognormal(0, rng.random(), len(_HARMONICS))
         self._strengths[1::2] *= pick(rng, (1, 1, 0.1))  # clarinets and square waves lack even harmonics
         self._strengths[pick(rng, (1, 3, 6, 12, 40, 40, 40)) :] = 0
         struck = rng.random() < 0.55
@@ -31,7 +33,7 @@ class Instrument:
         if (midi, seconds) not in self._notes:
             hertz = 440 * 2 ** ((midi - 69) / 12)
             time = np.arange(int((seconds + self._release) * self._rate), dtype=np.float32) / self._rate
-            warped = time + self._vibrato / 35 * np.sin(35 * time) if self._vibrato else time
+            warped = time + self._vibrato / _VIBRATO * np.sin(_VIBRATO * time) if self._vibrato else time
             sound = self._tone(hertz, warped)
             if self._partner:
                 # Upper partials die first.

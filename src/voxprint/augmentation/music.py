@@ -32,10 +32,13 @@ class _Score(NamedTuple):
 
 
 def _melody(score: _Score, rng: Random) -> Notes:
-    lengths, rests = pick(rng, ((1,), (2,), (1, 1, 2), (1, 2, 3, 4), (2, 4))), pick(rng, (0, 0.1, 0.3))
+    """A random walk over the scale."""
+    lengths = pick(rng, ((1,), (2,), (1, 1, 2), (1, 2, 3, 4), (2, 4)))
+    rests = pick(rng, (0, 0.1, 0.3))  # the share of notes left out
     step, degree = 0, 4
     while step < score.steps:
-        length, degree = pick(rng, lengths), abs(min(degree + int(rng.integers(-3, 4)), 9))
+        length = pick(rng, lengths)
+        degree = abs(min(degree + int(rng.integers(-3, 4)), 9))
         if step == 0 or rng.random() >= rests:
             yield step, length, degree
         step += length
@@ -58,7 +61,9 @@ def _bass(score: _Score, rng: Random) -> Notes:
 
 def compose(rate: int, rng: Random) -> Floats:
     """A tune of about SECONDS that can be played in a loop; (samples,)."""
-    step_seconds, bar = 30 / log_uniform(rng, 55, 180), pick(rng, (6, 8, 8))
+    beats_a_minute = log_uniform(rng, 55, 180)
+    step_seconds = 30 / beats_a_minute  # two steps a beat
+    bar = pick(rng, (6, 8, 8))
     scale, key, swing = pick(rng, _SCALES), rng.uniform(-6, 6), pick(rng, (0, 0, 0.3))
     score = _Score(bar, rng.integers(0, 6, round(SECONDS / step_seconds / bar)).tolist())
     length = int(score.steps * step_seconds * rate)
@@ -66,6 +71,7 @@ def compose(rate: int, rng: Random) -> Floats:
     def onset(step: int) -> int:
         return int((step + swing * (step % 2)) * step_seconds * rate)
 
+    # Each part, with the MIDI number of its lowest note.
     parts = ((_melody, pick(rng, (55, 60, 67, 72))), (_chords, pick(rng, (48, 55, 60))), (_bass, 36))
     tracks = []
     for index in pick(rng, ((0,), (0,), (1,), (0, 1), (0, 2), (1, 2), (0, 1, 2), (0, 1, 2), (0, 1, 2))):

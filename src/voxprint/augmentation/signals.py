@@ -42,8 +42,7 @@ def looped(sound: Floats, length: int, rng: Random) -> Floats:
 
 
 def add_noise(samples: Floats, noise: Floats, *, snr: float) -> Floats:
-    """Mix in `noise`, looped to length, `snr` decibels under the samples."""
-    noise = np.resize(noise, len(samples))
+    """Mix in `noise`, which is as long as the samples, `snr` decibels under them."""
     return np.asarray(samples + noise * (rms(samples) / rms(noise) * 10 ** (-snr / 20)), np.float32)
 
 
@@ -60,7 +59,7 @@ def wander(length: int, rate: int, rng: Random, hertz: float) -> Floats:
     return ramps(rng.uniform(-1, 1, length // step + 2), step)[:length]
 
 
-def gains(response: Response, bins: int, rate: int) -> Floats:
+def _gains(response: Response, bins: int, rate: int) -> Floats:
     """A smooth `response` at the bins of a real FFT. It is evaluated at 2,048 frequencies at most."""
     step = bins // 2048 + 1
     hertz = np.arange(0, bins, step) * (rate / 2 / max(bins - 1, 1))
@@ -71,22 +70,24 @@ def filtered(samples: Floats, rate: int, response: Response) -> Floats:
     """Apply a frequency response, with no delay."""
     size = scipy.fft.next_fast_len(len(samples) + rate // 8, real=True)
     spectrum = scipy.fft.rfft(samples, size)
-    spectrum *= gains(response, len(spectrum), rate)
+    spectrum *= _gains(response, len(spectrum), rate)
     return np.asarray(scipy.fft.irfft(spectrum, size)[: len(samples)])
 
 
 def shaped_noise(length: int, rate: int, rng: Random, response: Response) -> Floats:
     """Stationary noise with the spectrum `response` and unit power; (length,)."""
     size = scipy.fft.next_fast_len(max(length, 16), real=True)
+    # Real and imaginary parts. Uniform ones are quicker to draw, and the transform makes the noise Gaussian.
     spectrum = (rng.random(2 * (size // 2 + 1), np.float32) - 0.5).view(np.complex64)
-    spectrum *= gains(response, len(spectrum), rate)
+    spectrum *= _gains(response, len(spectrum), rate)
     noise: Floats = scipy.fft.irfft(spectrum, size)[:length]
     return noise / rms(noise)
 
 
 def band(hertz: Floats, low: float, high: float, *, orders: tuple[float, float] = (2, 2)) -> Floats:
     """The gain of Butterworth high-pass and low-pass filters, of those `orders`."""
-    below, above = (low / np.maximum(hertz, 1)) ** (2 * orders[0]), (hertz / high) ** (2 * orders[1])
+    below = (low / np.maximum(hertz, 1)) ** (2 * orders[0])
+    above = (hertz / high) ** (2 * orders[1])
     return np.asarray(((1 + below) * (1 + above)) ** -0.5)
 
 

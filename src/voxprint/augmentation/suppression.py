@@ -13,13 +13,15 @@ from voxprint.augmentation.signals import Random, pick
 
 def _suppress(samples: Floats, rate: int, rng: Random, rule: Callable[[Floats], Floats]) -> Floats:
     """Scale each cell of the spectrogram by `rule` of its (frames, bins) power over the noise's."""
-    hop, floor = int(pick(rng, (0.01, 0.016, 0.032)) * rate), 10 ** (-rng.uniform(10, 40) / 20)
+    hop = int(pick(rng, (0.01, 0.016, 0.032)) * rate)
+    floor = 10 ** (-rng.uniform(10, 40) / 20)
     window = np.sin(np.pi * (np.arange(2 * hop, dtype=np.float32) + 0.5) / (2 * hop))
     padded = np.pad(samples, (hop, hop + -len(samples) % hop))
     spectra = scipy.fft.rfft(sliding_window_view(padded, 2 * hop)[::hop] * window)
     powers = np.square(np.abs(spectra))
     quietest = np.argsort(powers.sum(axis=1))[: len(powers) // 5 + 1]
-    spectra *= np.maximum(rule(powers / (powers[quietest].mean(axis=0) + 1e-12)), floor)
+    noise = powers[quietest].mean(axis=0) + 1e-12
+    spectra *= np.maximum(rule(powers / noise), floor)
     frames = scipy.fft.irfft(spectra) * window
     return np.ravel(frames[1:, :hop] + frames[:-1, hop:])[: len(samples)]
 
@@ -33,11 +35,13 @@ def wiener_filter(samples: Floats, rate: int, rng: Random) -> Floats:
     memory, excess = rng.uniform(0.85, 0.98), rng.uniform(1, 3)
 
     def rule(snr: Floats) -> Floats:
-        gains, remembered = (1 - memory) * np.maximum(snr / excess - 1, 0), memory / excess * snr
+        # The a priori SNR is a share of this frame's own, and the rest from the last frame after its gain.
+        gains = (1 - memory) * np.maximum(snr / excess - 1, 0)
+        remembered = memory / excess * snr
         previous = np.zeros(snr.shape[1], np.float32)
         for gain, weight in zip(gains, remembered, strict=True):
-            gain += previous
-            gain /= gain + 1
+            gain += previous  # the a priori SNR
+            gain /= gain + 1  # and now the Wiener gain, in its row of `gains`
             previous = gain * gain * weight
         return np.asarray(gains)
 

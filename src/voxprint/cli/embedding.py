@@ -59,7 +59,8 @@ def embed(
             protocol = read_protocol(trials, enroll, corpus=corpus, channel=channel, format=format)
             recordings = extraction.distinct_recordings(protocol)
         elif corpus and not enroll:
-            recordings = list(map(Part(channel, format).completing, extraction.distinct_recordings(corpus)))
+            defaults = Part(channel, format)
+            recordings = [defaults.as_default_for(each) for each in extraction.distinct_recordings(corpus)]
         else:
             raise click.UsageError("Name a corpus, or a trial list with --trials and perhaps --enroll.")
         table.check_format(output, (recording.id for recording in recordings))

@@ -64,15 +64,18 @@ def intern(words: pl.Series, index: Ints) -> tuple[pl.Series, Ints]:
     spelt = canonical_all(words)
     hashes = spelt.hash().to_numpy(writable=True)
     hashes.sort()
-    if (hashes[1:] != hashes[:-1]).all():
+    if (hashes[1:] != hashes[:-1]).all():  # they are distinct already
         return words, index
     del hashes
-    places = np.arange(len(words), dtype=np.int32)
-    twins, firsts = places_in(spelt, spelt), places.copy()
-    np.minimum.at(firsts, twins, places)
-    firsts = firsts[twins]
-    new = firsts == places
-    return words.filter(new), (np.cumsum(new, dtype=np.int32) - 1)[firsts][index]
+    firsts, numbers = distinct_rows(spelt.to_frame("word"))
+    return words.gather(firsts), numbers[index]
+
+
+def distinct_rows(rows: pl.DataFrame) -> tuple[Ints, Ints]:
+    """Where each distinct row first stands, and each row's int32 number among the distinct ones."""
+    firsts = rows.with_row_index().select(pl.col("index").first().over(rows.columns)).to_series().to_numpy()
+    is_first = firsts == np.arange(len(rows), dtype=firsts.dtype)
+    return np.flatnonzero(is_first), (np.cumsum(is_first, dtype=np.int32) - 1)[firsts]
 
 
 def places_in(known: pl.Series, names: pl.Series, seed: int = 0) -> Ints:
@@ -89,7 +92,7 @@ def match(wanted: Ints, given: Ints) -> Ints:
     """For each wanted number, a place where `given` has it (the same for equal numbers), or -1."""
     order = np.argsort(given).astype(np.int32)
     given = given[order]
-    # Searching in order keeps to the cache, which more than pays for the second sort.
+    # Searching in sorted order avoids CPU cache misses, which saves more than this second sort costs.
     asked = np.argsort(wanted).astype(np.int32)
     places = np.empty(len(wanted), np.int32)
     for start in range(0, len(wanted), _STEP):

@@ -11,7 +11,7 @@ from voxprint.corpus.ids import canonical
 from voxprint.corpus.paths import is_file
 from voxprint.corpus.pipes import after_pipe, read_source, search_folders
 from voxprint.corpus.problems import BadEntry, Problems, quoted
-from voxprint.corpus.recording import Part, Recording, sex_of
+from voxprint.corpus.recording import Entries, Part, Recording, sex_of
 from voxprint.corpus.tables.lines import read_lines
 from voxprint.errors import ListError
 
@@ -23,9 +23,7 @@ def is_kaldi(folder: Path) -> bool:
     return is_file(folder / "wav.scp")
 
 
-def read_kaldi(
-    folder: Path, problems: Problems, *, labelled: bool
-) -> tuple[Path, list[tuple[int, Recording]]]:
+def read_kaldi(folder: Path, problems: Problems, *, labelled: bool) -> tuple[Path, Entries]:
     """The file that lists the utterances, and each of them with its line."""
     listing, labels = folder / "wav.scp", folder / "utt2spk"
     if labelled and not is_file(labels):

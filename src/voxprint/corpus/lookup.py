@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from voxprint.corpus.corpora import read_entries
-from voxprint.corpus.folders import from_steps
+from voxprint.corpus.folders import labelled_by_folders
 from voxprint.corpus.ids import canonical
 from voxprint.corpus.kaldi import is_kaldi
 from voxprint.corpus.paths import find_file, identity, is_file
 from voxprint.corpus.problems import BadEntry, Problems, quoted
-from voxprint.corpus.recording import Part, Recording, untag
+from voxprint.corpus.recording import Recording, untag
 from voxprint.corpus.tables.cells import AUDIO_SUFFIX
 from voxprint.errors import ListError
 from voxprint.files import PathLike
@@ -25,7 +25,8 @@ class Catalogue:
     """A corpus, looked up by id or path; failing that by path or file name without the suffix."""
 
     def __init__(self, source: PathLike | list[Recording]) -> None:
-        self.source, self._is_tree = Path("the corpus"), False
+        self.source = Path("the corpus")  # as messages name it
+        self._is_tree = False
         if isinstance(source, list):
             self._recordings = source
         elif os.path.exists(source):  # noqa: PTH110 (false, not an error, for an impossible name)
@@ -37,7 +38,7 @@ class Catalogue:
     def find(self, name: str) -> Recording | None:
         # A path under a folder needs no walk through what may be a million files.
         if self._is_tree and (path := find_file(name, self.source)):
-            return from_steps(name, path, PurePosixPath(canonical(name)).parts)
+            return labelled_by_folders(name, path, PurePosixPath(canonical(name)).parts)
         matches = self.by_id.get(canonical(name)) or self._by_stem.get(_stem(name), [])
         if len(matches) > 1:
             one, other = (quoted(match.id) for match in matches[:2])
@@ -45,6 +46,7 @@ class Catalogue:
         return matches[0] if matches else None
 
     def whole_file(self, path: Path) -> Recording | None:
+        """The recording that is all of this file, whose labels a list of paths would lack."""
         return None if self._is_tree else self._whole_files.get(identity(path))
 
     @cached_property
@@ -56,7 +58,8 @@ class Catalogue:
 
     @cached_property
     def _whole_files(self) -> dict[Hashable, Recording]:
-        return {identity(r.path): r for r in self._recordings if Part.of(r)._replace(format=None) == Part()}
+        whole = (each for each in self._recordings if (each.channel, each.start, each.end) == (None,) * 3)
+        return {identity(each.path): each for each in whole}
 
     @cached_property
     def by_id(self) -> dict[str, list[Recording]]:
@@ -79,26 +82,30 @@ class Lookup:
 
     def __init__(self, listing: Path, corpus: Catalogue | None) -> None:
         self._corpus, self._folder = corpus, listing.parent
-        self._ids = Catalogue(self._folder / TEST_IDS) if is_file(self._folder / TEST_IDS) else None
-        self._beside = Catalogue(self._folder) if is_kaldi(self._folder) else None
+        self._test_ids = Catalogue(self._folder / TEST_IDS) if is_file(self._folder / TEST_IDS) else None
+        self._kaldi = Catalogue(self._folder) if is_kaldi(self._folder) else None
 
     def find(self, name: str) -> Recording | None:
+        """`name` may end in a part's tag, which is applied unless the id is listed with it."""
         bare, part = untag(name)
-        if self._corpus and bare != name and (tagged := self._corpus.find(name)):
-            return replace(tagged, id=name)
-        found = self._corpus.find(bare) if self._corpus else None
-        if not found and self._ids and (listed := self._ids.by_id.get(canonical(name))):
+        if self._corpus and bare != name and (found := self._corpus.find(name)):
+            return replace(found, id=name)
+        if self._corpus and (found := self._corpus.find(bare)):
+            return replace(part.within(found), id=name)
+        if self._test_ids and (listed := self._test_ids.by_id.get(canonical(name))):
             return replace(listed[0], id=name)
-        if not found and (path := find_file(bare, self._folder)):
-            found = (self._corpus.whole_file(path) if self._corpus else None) or Recording(name, path)
-        if not found and self._beside:
-            found = self._beside.find(bare)
-        return found and replace(part.within(found), id=name)
+        if path := find_file(bare, self._folder):
+            found = self._corpus.whole_file(path) if self._corpus else None
+            return replace(part.within(found or Recording(name, path)), id=name)
+        if self._kaldi and (found := self._kaldi.find(bare)):
+            return replace(part.within(found), id=name)
+        return None
 
     def require(self, name: str) -> Recording:
         if found := self.find(name):
             return found
-        folder, name = self._folder.absolute(), quoted(name)
+        folder = self._folder.absolute()
+        name = quoted(name)
         if self._corpus:
             raise BadEntry(f"{name} is not in {self._corpus.source}, nor a file in {folder}. Correct it.")
         raise BadEntry(f"no such file: {name}. Paths count from {folder}; to look elsewhere, give --corpus.")

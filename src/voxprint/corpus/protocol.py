@@ -3,26 +3,20 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from voxprint.arrays import Bools, Ints
-from voxprint.corpus.corpora import (
-    Entries,
-    check_spellings,
-    check_times,
-    described,
-    read_entries,
-    without_repeats,
-)
+from voxprint.corpus.checks import check_spellings, check_times, without_repeats
+from voxprint.corpus.corpora import read_entries, with_row
 from voxprint.corpus.ids import canonical
 from voxprint.corpus.lookup import Catalogue, Lookup
 from voxprint.corpus.manifests import is_manifest
 from voxprint.corpus.problems import BadEntry, Problems, quoted
-from voxprint.corpus.recording import Part, Recording
+from voxprint.corpus.recording import Entries, Part, Recording
 from voxprint.corpus.tables.cells import AUDIO_ENDING
 from voxprint.corpus.tables.layouts import ENROLMENTS, TRIALS
 from voxprint.corpus.tables.reading import Table
@@ -30,6 +24,8 @@ from voxprint.corpus.trials import Trials, read_key
 from voxprint.files import PathLike
 
 T = TypeVar("T")
+# In quotes, or up to an audio suffix, or else one word.
+_NAME = rf'"[^"]+"|[^\s,;].{{0,1000}}?{AUDIO_ENDING}(?![^\s,;])|[^\s,;]+'
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +34,14 @@ class Protocol:
     enrolments: list[list[Recording]]  # aligned with trials.models
     tests: list[Recording]  # aligned with trials.tests
 
+    def recordings(self) -> list[Recording]:
+        """Those to enrol and then those to test, each as often as it is used."""
+        return [recording for group in self.enrolments for recording in group] + self.tests
+
     def select(self, rows: Bools) -> "Protocol":
         """Some of the trials, with only the audio that they use."""
         models, tests = np.unique(self.trials.model_index[rows]), np.unique(self.trials.test_index[rows])
-        trials = self.trials.select(rows)
-        trials = replace(trials, models=list(trials.models), tests=list(trials.tests))
+        trials = self.trials.select(rows).with_id_lists()
         return Protocol(trials, [self.enrolments[m] for m in models], [self.tests[t] for t in tests])
 
 
@@ -61,8 +60,8 @@ def read_protocol(
     """
     problems = Problems()
     catalogue = None if corpus is None else Catalogue(corpus)
-    listed, lookup = read_key(trials, TRIALS, problems), Lookup(Path(trials), catalogue)
-    listed = replace(listed, models=list(listed.models), tests=list(listed.tests))
+    listed = read_key(trials, TRIALS, problems).with_id_lists()
+    lookup = Lookup(Path(trials), catalogue)
     enrolled = {} if enroll is None else _read_enrolments(Path(enroll), listed, catalogue, problems)
 
     def enrolment(model: str) -> list[Recording]:
@@ -77,15 +76,14 @@ def read_protocol(
             "Give its enrolment list with --enroll, or the place of its audio with --corpus."
         )
 
-    def completed(group: list[Recording]) -> list[Recording]:
-        defaults = Part(channel, format)
-        return list(map(defaults.completing, group)) if defaults.settings() else group
-
-    names = listed.tests if listed.tags is None else list(map(str.__add__, listed.tests, listed.tags))
+    names = listed.tests
+    if listed.tags is not None:
+        names = [name + tag for name, tag in zip(names, listed.tags, strict=True)]
     enrolments = _find_each(listed, listed.models, listed.model_index, enrolment, problems)
     tests = _find_each(listed, names, listed.test_index, lookup.require, problems)
     problems.check()
-    return Protocol(listed, [completed(group) for group in enrolments], completed(tests))
+    complete = Part(channel, format).as_default_for
+    return Protocol(listed, [list(map(complete, group)) for group in enrolments], list(map(complete, tests)))
 
 
 def _find_each(
@@ -106,30 +104,39 @@ def _find_each(
 def _read_enrolments(
     path: Path, trials: Trials, catalogue: Catalogue | None, problems: Problems
 ) -> dict[str, list[Recording]]:
-    entries, first_lines = dict[str, Entries](), dict[str, int]()
-    if is_manifest(path):  # a model for each speaker
-        for line, recording in read_entries(path, problems, labelled=True)[1]:
-            entries.setdefault(recording.speaker, []).append((line, recording))
-        return {model: without_repeats(path, group, problems) for model, group in entries.items()}
+    """Each model's recordings."""
+    groups: dict[str, Entries] = {}
+    if is_manifest(path):  # each speaker is a model
+        _, entries = read_entries(path, problems, labelled=True)
+        for line, recording in entries:
+            groups.setdefault(recording.speaker, []).append((line, recording))
+    else:
+        groups = _read_enrolment_table(path, set(trials.models), Lookup(path, catalogue), problems)
+    return {model: without_repeats(path, group, problems) for model, group in groups.items()}
+
+
+def _read_enrolment_table(
+    path: Path, models: set[str], lookup: Lookup, problems: Problems
+) -> dict[str, Entries]:
     # The trials' models tell `S1 e1,e2` from `Mary Ann,e1`.
-    table = Table(path, ENROLMENTS, problems, lambda rows: not set(rows["model"]).isdisjoint(trials.models))
-    lookup = Lookup(path, catalogue)
+    table = Table(path, ENROLMENTS, problems, agrees=lambda rows: not models.isdisjoint(rows["model"]))
+    groups: dict[str, Entries] = {}
+    spellings = []
     for row in table.entries():
         model = canonical(row.get("model") or row["speaker"])
-        first_lines.setdefault(model, row["line"])
-        group = entries.setdefault(model, [])
+        spellings.append((row["line"], model))
+        group = groups.setdefault(model, [])
         for name in [row["path"]] if "path" in row else _names(row["paths"], lookup):
             with problems.at(path, row["line"]):
-                group.append((row["line"], described(lookup.require(name), row)))
-    check_spellings(path, ((line, model) for model, line in first_lines.items()), problems)
-    check_times(path, [entry for group in entries.values() for entry in group], table.titles, problems)
-    return {model: without_repeats(path, group, problems) for model, group in entries.items()}
+                group.append((row["line"], with_row(lookup.require(name), row)))
+    check_spellings(path, spellings, problems)
+    check_times(path, [entry for group in groups.values() for entry in group], table.titles, problems)
+    return groups
 
 
 def _names(text: str, lookup: Lookup) -> list[str]:
     """The rest of a line: one name that may have spaces in it, or several, as in Kaldi's `spk2utt`."""
-    with suppress(BadEntry):
+    with suppress(BadEntry):  # reported when the name is looked up again
         if not lookup.find(text):
-            name = rf'"[^"]+"|[^\s,;].{{0,1000}}?{AUDIO_ENDING}(?![^\s,;])|[^\s,;]+'
-            return [found.strip('"') for found in re.findall(name, text)] or [text]
+            return [name.strip('"') for name in re.findall(_NAME, text)] or [text]
     return [text]

@@ -11,7 +11,7 @@ from voxprint.audio import AUDIO_SUFFIXES, HEADERLESS, MAX_CHANNELS, Sound, read
 from voxprint.audio.suffixes import headerless_coding
 from voxprint.corpus.problems import BadEntry, quoted
 
-COLUMNS = ("channel", "side", "format", "start", "end", "duration")
+PART_COLUMNS = ("channel", "side", "format", "start", "end", "duration")
 _SETTING = r"(?:channel|format|start|end)=[\w.+-]+"
 _TAG = re.compile(rf"#({_SETTING}(?:&{_SETTING})*)$")
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\+?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?) ?(ms|s|sec)?")
@@ -33,6 +33,10 @@ class Recording:
     sex: str | None = None  # "f" or "m"
     has_own_id: bool = field(default=False, compare=False, repr=False)  # the corpus gave `id`; it is no path
 
+    @property
+    def part(self) -> "Part":
+        return Part(self.channel, self.format, self.start, self.end)
+
     def read(self, rate: int) -> Sound:
         """Decode to mono, at no more than `rate`."""
         return read_audio(
@@ -40,19 +44,20 @@ class Recording:
         )
 
 
+Entries = list[tuple[int, Recording]]  # each with its line in a list, or 0
+
+
 class Part(NamedTuple):
+    """Which of a file's audio to read, and how. What is None is not specified."""
+
     channel: int | None = None
     format: str | None = None
     start: float | None = None
     end: float | None = None
 
     @classmethod
-    def of(cls, recording: Recording) -> "Part":
-        return cls(recording.channel, recording.format, recording.start, recording.end)
-
-    @classmethod
     def parse(cls, cells: Mapping[str, Any]) -> "Part":
-        """From the cells named in `COLUMNS`, which may be absent or None."""
+        """From the cells named in `PART_COLUMNS`, which may be absent or None."""
         start, end = _seconds(cells.get("start")), _seconds(cells.get("end"))
         if end is None and (duration := _seconds(cells.get("duration"))) is not None:
             end = round((start or 0) + duration, 9)
@@ -70,9 +75,10 @@ class Part(NamedTuple):
     def settings(self) -> dict[str, Any]:
         return {name: value for name, value in zip(self._fields, self, strict=True) if value is not None}
 
-    def completing(self, recording: Recording) -> Recording:
+    def as_default_for(self, recording: Recording) -> Recording:
         """The recording, with these settings where it has none of its own."""
-        return replace(recording, **self.settings() | Part.of(recording).settings())
+        settings = self.settings()
+        return replace(recording, **settings | recording.part.settings()) if settings else recording
 
     def within(self, recording: Recording) -> Recording:
         """This part of a recording. Times count from the recording's own start."""
@@ -106,7 +112,8 @@ def _seconds(cell: str | float | None) -> float | None:
         return None
     if found := _TIME.fullmatch(str(cell).lower().replace(",", ".")):
         hours, minutes, number = (float(group or 0) for group in found.groups()[:3])
-        if (seconds := 3600 * hours + 60 * minutes + number / (1000 if found[4] == "ms" else 1)) < math.inf:
+        seconds = 3600 * hours + 60 * minutes + (number / 1000 if found[4] == "ms" else number)
+        if math.isfinite(seconds):
             return seconds
     raise BadEntry(f"{quoted(str(cell))} is not a time. Give seconds from the start of the file.")
 
@@ -135,6 +142,8 @@ def _format(cell: str | None) -> str | None:
     if cell is None:
         return None
     name = cell.lower().lstrip(".")
-    if f".{name}" in AUDIO_SUFFIXES or name in HEADERLESS:  # other files' own headers say more
-        return name if name in HEADERLESS else headerless_coding(f".{name}", None)
+    if name in HEADERLESS:
+        return name
+    if f".{name}" in AUDIO_SUFFIXES:
+        return headerless_coding(f".{name}", None)  # None for a file whose header gives its coding
     raise BadEntry(f"the format {quoted(cell)} is unknown. Use {', '.join(HEADERLESS)}, or leave it empty.")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cache
 from itertools import chain
@@ -26,28 +26,8 @@ def write_split(
 
     Lists that are already there and differ are kept unless `replace`. The `corpus` list is always kept.
     """
-    folder, protocol = Path(folder), split.protocol
-    relative, trials, sexes = _relative_to(folder), protocol.trials, split.sexes or {}
-    models = [model for model, group in zip(trials.models, protocol.enrolments, strict=True) for _ in group]
-    tests = [r.id if r.has_own_id else relative(r) + Part.of(r).tag for r in protocol.tests]
-    separator = separator_for(trials.models, tests)
-    contents = {
-        folder / "train.tsv": _recording_list(split.training, relative),
-        folder / "enroll.tsv": _recording_list([*chain(*protocol.enrolments)], relative, model=models),
-        folder / "trials.txt": as_bytes(_trial_cells(trials, tests, separator), separator),
-    }
-    # One that an earlier split left must not go stale.
-    if any(r.has_own_id for r in protocol.tests) or is_file(folder / TEST_IDS):
-        contents[folder / TEST_IDS] = _recording_list(protocol.tests, relative)
-    further = {}
-    if sexes:
-        further["sex"] = as_cells([sexes[model] or "" for model in trials.models], "\t")[trials.model_index]
-    if all(r.end for r in protocol.tests):
-        seconds = [f"{(r.end or 0) - (r.start or 0):g}" for r in protocol.tests]
-        further["duration"] = as_cells(seconds, "\t")[trials.test_index]
-    if further:
-        columns = [*_trial_cells(trials, tests, "\t"), *further.values()]
-        contents[folder / "key.tsv"] = as_bytes(columns, "\t", ["model", "test", "label", *further])
+    folder = Path(folder)
+    contents = {folder / name: content for name, content in _lists(split, folder)}
     try:
         for path in filter(is_file, contents):
             if corpus is not None and identity(path) == identity(Path(corpus)):
@@ -66,8 +46,37 @@ def write_split(
     return {path.stem: path for path in contents}
 
 
+def _lists(split: Split, folder: Path) -> Iterator[tuple[str, bytes]]:
+    """Each file's name and content."""
+    protocol, trials = split.protocol, split.protocol.trials
+    relative = _relative_to(folder)
+    yield "train.tsv", _recording_list(split.training, relative)
+
+    models = [model for model, group in zip(trials.models, protocol.enrolments, strict=True) for _ in group]
+    yield "enroll.tsv", _recording_list([*chain(*protocol.enrolments)], relative, model=models)
+
+    tests = [test.id if test.has_own_id else relative(test) + test.part.tag for test in protocol.tests]
+    separator = separator_for(trials.models, tests)
+    yield "trials.txt", as_bytes(_trial_cells(trials, tests, separator), separator)
+
+    # One that an earlier split left is rewritten, or it would name the wrong audio.
+    if any(test.has_own_id for test in protocol.tests) or is_file(folder / TEST_IDS):
+        yield TEST_IDS, _recording_list(protocol.tests, relative)
+
+    further = {}
+    if split.sexes:
+        sexes = [split.sexes[model] or "" for model in trials.models]
+        further["sex"] = as_cells(sexes, "\t")[trials.model_index]
+    if all(test.end for test in protocol.tests):
+        seconds = [f"{(test.end or 0) - (test.start or 0):g}" for test in protocol.tests]
+        further["duration"] = as_cells(seconds, "\t")[trials.test_index]
+    if further:
+        columns = [*_trial_cells(trials, tests, "\t"), *further.values()]
+        yield "key.tsv", as_bytes(columns, "\t", ["model", "test", "label", *further])
+
+
 def _relative_to(folder: Path) -> Callable[[Recording], str]:
-    # `..` leads out of a linked folder's target, so the way is worked out between real folders.
+    # Links are resolved first, because `..` in a linked folder means the parent of its target.
     start = os.path.realpath(folder)
 
     @cache

@@ -33,18 +33,21 @@ def model_speakers(trials: Trials) -> tuple[Ints, Ints]:
     Models and tests that a chain of target trials links are one speaker. One in no target trial is
     a speaker of its own. Speakers with a model have the lowest numbers.
     """
-    count, size = len(trials.models), len(trials.models) + len(trials.tests)
+    count = len(trials.models)
+    size = count + len(trials.tests)
     targets = np.zeros(len(trials), bool) if trials.labels is None else trials.labels
     left, right = trials.model_index[targets], trials.test_index[targets] + count
     # Connected components in NumPy, as importing SciPy's would take longer than most evaluations.
     roots = np.arange(size, dtype=np.int32)
     while len(left):
+        # Hang each link's higher root under its lower one, and shorten every path to its root.
         np.minimum.at(roots, np.maximum(left, right), np.minimum(left, right))
         while not np.array_equal(higher := roots[roots], roots):
             roots = higher
         left, right = roots[left], roots[right]
         left, right = left[left != right], right[left != right]
-    numbers = (np.cumsum(roots == np.arange(size, dtype=np.int32), dtype=np.int32) - 1)[roots]
+    is_root = roots == np.arange(size, dtype=np.int32)
+    numbers = (np.cumsum(is_root, dtype=np.int32) - 1)[roots]
     return numbers[:count], numbers[count:]
 
 
@@ -55,7 +58,7 @@ def shared_speakers(training: Iterable[Recording | str], protocol: Protocol) -> 
     label or, where the protocol has no labels, by the name of a model or of a recording's folder.
     """
     enrolments = list(chain.from_iterable(protocol.enrolments))
-    names = {recording.speaker for recording in chain(enrolments, protocol.tests)}
+    names = {recording.speaker for recording in protocol.recordings()}
     names |= _folder_names(enrolments) | _folder_names(protocol.tests)
     for model, group in zip(protocol.trials.models, protocol.enrolments, strict=True):
         if not any(recording.speaker for recording in group):
@@ -71,7 +74,7 @@ def shared_speakers(training: Iterable[Recording | str], protocol: Protocol) -> 
         elif isinstance(item, Recording):
             others.append(item)
     if others:
-        shared.update(each.speaker or each.id for each in _overlapping(others, enrolments + protocol.tests))
+        shared.update(each.speaker or each.id for each in _overlapping(others, protocol.recordings()))
     return sorted(shared)
 
 

@@ -20,6 +20,9 @@ TEST_SHARE = 0.3
 ENROLL_RECORDINGS = 3
 TRIAL_CAP = 200_000
 
+# One speaker's recordings, by the session's name. Without one, the key is the file or the recording.
+Sessions = dict[Hashable, list[Recording]]
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -69,12 +72,12 @@ def split_corpus(
             "A split needs a seed from 0, and at least 2 test speakers, 1 recording to enrol and 2 trials."
         )
     ordered = sorted(recordings, key=lambda r: (r.speaker, r.path.parts, r.channel or 0, r.start or 0, r.id))
-    sessions: dict[str, dict[Hashable, list[Recording]]] = {}
+    sessions: dict[str, Sessions] = {}
     for recording in ordered:
         if not recording.speaker:
             raise ListError(f"{recording.id}: has no speaker. Trials need a corpus with speaker labels.")
         # Where sessions are unknown, stretches of one file are still one session.
-        session = recording if same_session else folded(recording.session or "") or recording.path
+        session = recording if same_session else (folded(recording.session or "") or recording.path)
         sessions.setdefault(recording.speaker, {}).setdefault(session, []).append(recording)
 
     random = np.random.default_rng(seed)
@@ -106,7 +109,7 @@ def _sex(sessions: Iterable[list[Recording]]) -> str | None:
 
 
 def _choose_speakers(
-    sessions: dict[str, dict[Hashable, list[Recording]]],
+    sessions: dict[str, Sessions],
     count: int | None,
     random: np.random.Generator,
     *,
@@ -130,12 +133,12 @@ def _choose_speakers(
 
 
 def _divide(
-    sessions: dict[Hashable, list[Recording]], most: int, random: np.random.Generator
+    sessions: Sessions, most: int, random: np.random.Generator
 ) -> tuple[list[Recording], list[Recording]]:
     """One speaker's recordings to enrol on, and those to test."""
     keys = list(sessions)
     keys = [keys[place] for place in random.permutation(len(keys))]
-    # One named session is enrolled on; of single files, up to half.
+    # A named session is enough to enrol on. Otherwise take several files, but leave half for the tests.
     taken = keys[:1]
     if not isinstance(keys[0], str):
         taken = [key for key in keys if not isinstance(key, str)][: min(most, len(keys) // 2)]
@@ -144,16 +147,24 @@ def _divide(
     return enrolment, [recording for key, own in sessions.items() if key not in taken for recording in own]
 
 
-def _draw_trials(owners: Ints, groups: list[Any], cap: int, random: np.random.Generator) -> tuple[Ints, Ints]:
-    """All pairs of a model and a test of its group, or `cap` without listing all. Targets come first."""
-    tests, pairs = len(owners), []
-    members = [np.flatnonzero([own == group for own in groups]) for group in dict.fromkeys(groups)]
-    heard = [np.flatnonzero(np.isin(owners, models)) for models in members]
-    starts = np.cumsum([0, *(len(own) * (len(them) - 1) for own, them in zip(heard, members, strict=True))])
-    targets = random.permutation(tests)[: max(cap // 2, cap - starts[-1])]
-    others = random.choice(starts[-1], min(starts[-1], cap - len(targets)), replace=False)
-    for models, own, (start, end) in zip(members, heard, pairwise(starts), strict=True):
-        rivals, tried = np.divmod(others[(start <= others) & (others < end)] - start, len(own))
-        rivals += models[rivals] >= owners[own[tried]]  # step over the test's own speaker
-        pairs.append(models[rivals] * tests + own[tried])
-    return np.divmod(np.sort(np.concatenate([owners[targets] * tests + targets, *pairs])), tests)
+def _draw_trials(owners: Ints, sexes: list[Any], cap: int, random: np.random.Generator) -> tuple[Ints, Ints]:
+    """The model and test indices of all trials within a sex, or of a sample of `cap` that favours targets.
+
+    `owners` (tests,) is each test's model, and `sexes` has one for each model. The non-target trials are
+    numbered sex by sex, so that a sample can be drawn without listing them all.
+    """
+    groups = []
+    for sex in dict.fromkeys(sexes):
+        models = np.flatnonzero([each == sex for each in sexes])
+        groups.append((models, np.flatnonzero(np.isin(owners, models))))
+    bounds = np.cumsum([0, *((len(models) - 1) * len(tests) for models, tests in groups)])
+    possible = bounds[-1]
+    targets = random.permutation(len(owners))[: max(cap // 2, cap - possible)]
+    drawn = random.choice(possible, min(possible, cap - len(targets)), replace=False)
+
+    pairs = [owners[targets] * len(owners) + targets]
+    for (models, tests), (start, end) in zip(groups, pairwise(bounds), strict=True):
+        impostor, test = np.divmod(drawn[(start <= drawn) & (drawn < end)] - start, len(tests))
+        impostor += models[impostor] >= owners[tests[test]]  # step over the test's own speaker
+        pairs.append(models[impostor] * len(owners) + tests[test])
+    return np.divmod(np.sort(np.concatenate(pairs)), len(owners))

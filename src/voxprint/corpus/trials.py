@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from voxprint.arrays import Bools, Ints
-from voxprint.corpus.ids import Ids, as_column, intern
+from voxprint.corpus.ids import Ids, as_column, distinct_rows, intern
 from voxprint.corpus.problems import Problems, quoted
-from voxprint.corpus.recording import COLUMNS, Part
+from voxprint.corpus.recording import PART_COLUMNS, Part
 from voxprint.corpus.tables import pl
 from voxprint.corpus.tables.layouts import KEY, Kind
-from voxprint.corpus.tables.reading import Table
+from voxprint.corpus.tables.reading import Columns, Table
 from voxprint.corpus.tables.values import SPOOF, TARGET
 from voxprint.files import PathLike
-
-Columns = dict[str, NDArray[Any]]  # by name, (trials,) of text, which is empty where the cell is
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,35 +51,48 @@ class Trials:
             model_index=model_index.astype(np.int32),
             test_index=test_index.astype(np.int32),
             columns={name: cells[rows] for name, cells in self.columns.items()},
-            **{
-                n: each[rows] for n in ("labels", "spoofs", "lines") if (each := getattr(self, n)) is not None
-            },
+            labels=None if self.labels is None else self.labels[rows],
+            spoofs=None if self.spoofs is None else self.spoofs[rows],
+            lines=None if self.lines is None else self.lines[rows],
         )
+
+    def with_id_lists(self) -> Trials:
+        """With plain lists in place of `Ids`, for callers who go through the ids one by one."""
+        return replace(self, models=list(self.models), tests=list(self.tests))
 
     def pairs(self) -> Ints:
         """One number for each row, equal where both model and test are."""
         return self.model_index.astype(np.int64) * len(self.tests) + self.test_index
 
-    def repeats(self) -> dict[int, int]:
-        """Each row that repeats a trial -> the last row before it with that trial."""
+    def repeats(self) -> tuple[Ints, Ints]:
+        """The rows that repeat a trial, and for each the last row before it with that trial."""
         pairs = self.pairs()
         pairs.sort()
-        if not (same := pairs[1:] == pairs[:-1]).any():
-            return {}
+        same = pairs[1:] == pairs[:-1]
+        if not same.any():  # the usual case needs no slow stable sort
+            return np.empty(0, int), np.empty(0, int)
         order = np.argsort(self.pairs(), kind="stable")
-        return dict(zip(order[1:][same].tolist(), order[:-1][same].tolist(), strict=True))
+        return order[1:][same], order[:-1][same]
 
     def line(self, row: Any) -> int:
         return 0 if self.lines is None else int(self.lines[row])
 
-    def note(self, problems: Problems, rows: Ints | list[int], describe: Callable[[str, int], str]) -> None:
-        """Note a fault in each of `rows`. `describe` gets the trial in words, and its row."""
+    def report(self, problems: Problems, rows: Ints, fault: str) -> None:
+        """Note the same fault of the trial in each of `rows`."""
+        faults = ((self.line(row), f"{self._name(row)} {fault}") for row in rows)
+        problems.add_many(self.source, faults, len(rows))
 
-        def fault(row: int) -> tuple[int, str]:
-            model, test = self.models[self.model_index[row]], self.tests[self.test_index[row]]
-            return self.line(row), describe(f"{quoted(model)} against {quoted(test)}", row)
+    def report_repeats(self, problems: Problems, rows: Ints, earlier: Ints, fault: str) -> None:
+        """Note that `rows` clash with `earlier` ones. `fault` has the fields `trial` and `line`."""
+        faults = (
+            (self.line(row), fault.format(trial=self._name(row), line=self.line(other)))
+            for row, other in zip(rows, earlier, strict=True)
+        )
+        problems.add_many(self.source, faults, len(rows))
 
-        problems.add_many(self.source, map(fault, rows), len(rows))
+    def _name(self, row: Any) -> str:
+        model, test = self.models[self.model_index[row]], self.tests[self.test_index[row]]
+        return f"{quoted(model)} against {quoted(test)}"
 
 
 def read_trials(path: PathLike, *, columns: Sequence[str] = ()) -> Trials:
@@ -90,18 +100,19 @@ def read_trials(path: PathLike, *, columns: Sequence[str] = ()) -> Trials:
     problems = Problems()
     trials = read_key(path, KEY, problems, columns)
     problems.check()
-    return replace(trials, models=list(trials.models), tests=list(trials.tests))
+    return trials.with_id_lists()
 
 
 def read_key(path: PathLike, kind: Kind, problems: Problems, columns: Sequence[str] = ()) -> Trials:
-    """With its ids as `Ids`."""
+    """As `read_trials`, but faults go to `problems`, and the ids stay compact."""
     table = Table(path, kind, problems, columns=columns)
     trials = trials_of(table)
     if "label" in table:  # a trial may be listed twice, but not with two answers
-        before, labels = trials.repeats(), table.rows["label"]
-        clashes = [row for row, other in before.items() if len({labels[row], labels[other]} - {None}) > 1]
-        fault = "{} has the opposite label on line {}. Keep one."
-        trials.note(problems, clashes, lambda trial, row: fault.format(trial, trials.line(before[row])))
+        rows, earlier = trials.repeats()
+        labels = table.rows["label"]
+        clash = (labels.gather(rows) != labels.gather(earlier)).fill_null(False).to_numpy()
+        fault = "{trial} has the opposite label on line {line}. Keep one."
+        trials.report_repeats(problems, rows[clash], earlier[clash], fault)
     return trials
 
 
@@ -113,35 +124,41 @@ def labels_of(table: Table) -> tuple[Bools | None, Bools | None]:
     return targets, spoofs if spoofs.any() else None
 
 
-def columns_of(table: Table) -> Columns:
-    return {
-        name: np.array([*table.words[column], ""], object)[table.rows[column].fill_null(-1).to_numpy()]
-        for name, column in table.further.items()
-    }
-
-
 def trials_of(table: Table) -> Trials:
-    """Each channel or stretch of a file is a test of its own. Its id is tagged only if it has to be."""
     models, model_index = intern(table.words["model"], table.rows["model"].to_numpy())
     tests, test_index = intern(table.words["test"], table.rows["test"].to_numpy())
-    lines, tags = table.rows["line"].to_numpy(), None
-    if parts := pl.DataFrame({role: table.column(role) for role in COLUMNS if role in table}).get_columns():
-        firsts, kinds = _distinct(parts)
-        endings = [""] * len(firsts)
-        for kind, cells in enumerate(pl.DataFrame(parts)[firsts].iter_rows(named=True)):
-            with table.problems.at(table.path, int(lines[firsts[kind]])):
-                endings[kind] = Part.parse(cells).tag
-        tag = pl.Series("tag", endings)[kinds]
-        firsts, index = _distinct([pl.Series("test", test_index), tag])
-        tests, tag, test_index = tests[test_index[firsts]], tag[firsts], index.astype(np.int32)
-        shared = tests.is_duplicated()
-        tests, tags = (tests + tag).zip_with(shared, tests), Ids(tag.set(shared, ""))
+    tags = None
+    if any(role in table for role in PART_COLUMNS):
+        # Each channel or stretch of a file is a test of its own. Its id is tagged only if it has to be.
+        tag = _part_tags(table)
+        firsts, index = distinct_rows(pl.DataFrame({"test": test_index, "tag": tag}))
+        tests, tag = tests[test_index[firsts]], tag[firsts]
+        test_index = index
+        ambiguous = tests.is_duplicated()
+        tests = (tests + tag).zip_with(ambiguous, tests)
+        tags = Ids(tag.set(ambiguous, ""))
     labels, spoofs = labels_of(table)
-    ids = Ids(models), Ids(tests), model_index, test_index
-    return Trials(*ids, labels, tags, spoofs, columns_of(table), table.path, lines, table.offered)
+    return Trials(
+        Ids(models),
+        Ids(tests),
+        model_index,
+        test_index,
+        labels,
+        tags=tags,
+        spoofs=spoofs,
+        columns=table.further_columns(),
+        source=table.path,
+        lines=table.rows["line"].to_numpy(),
+        titles=table.offered,
+    )
 
 
-def _distinct(columns: list[pl.Series]) -> tuple[Ints, Ints]:
-    """The first row of each kind, and each row's kind."""
-    firsts = pl.DataFrame(columns).with_row_index().select(pl.first().first().over(c.name for c in columns))
-    return np.unique(firsts.to_series().to_numpy(), return_inverse=True)
+def _part_tags(table: Table) -> pl.Series:
+    """Each row's `Part.tag`. Rows with the same cells are parsed once."""
+    cells = pl.DataFrame({role: table.column(role) for role in PART_COLUMNS if role in table})
+    firsts, index = distinct_rows(cells)
+    lines, tags = table.rows["line"].gather(firsts).to_list(), [""] * len(firsts)
+    for place, row in enumerate(cells[firsts].iter_rows(named=True)):
+        with table.problems.at(table.path, lines[place]):
+            tags[place] = Part.parse(row).tag
+    return pl.Series(tags).gather(index)

@@ -12,7 +12,6 @@ from voxprint.audio import AUDIO_SUFFIXES, AudioSource
 from voxprint.corpus import Protocol, Recording, read_corpus
 from voxprint.corpus.paths import identity
 from voxprint.corpus.problems import quoted
-from voxprint.corpus.recording import Part
 from voxprint.embeddings.table import Embeddings
 from voxprint.errors import LimitError, ListError, NoSpeechError, VoxprintError
 from voxprint.evaluation.batch import MOST_NAMED, system_settings
@@ -32,7 +31,7 @@ MAX_CELLS = 2**31  # 8 GiB of vectors, which are held in memory.
 
 
 def default_system(model: Model) -> str:
-    """Of the narrowest band, which every recording has: its network, or else its first system."""
+    """A system of the narrowest band, which every recording has: a network, or else the first."""
     systems = model.bands[model.recipe.bands[0]].systems
     networks = [name for name, system in systems.items() if not system.extractor.needs_ubm]
     return [*networks, *systems][0]
@@ -70,8 +69,10 @@ def embed(
 
     Minivectors and their like compare a recording with a claimed speaker, whose voiceprint is `claim`.
     """
-    name, recordings = system or default_system(model), distinct_recordings(corpus)
-    size, speaker = system_settings(model, name).size, _claimed_speaker(model, name, claim)
+    name = system or default_system(model)
+    recordings = distinct_recordings(corpus)
+    size = system_settings(model, name).size
+    speaker = _claimed_speaker(model, name, claim)
     if len(recordings) * size > MAX_CELLS:
         raise LimitError(
             f"{len(recordings):,} vectors of {size:,} numbers would take over 8 GiB. Embed them in parts."
@@ -98,10 +99,10 @@ def distinct_recordings(corpus: PathLike | Protocol | Iterable[Recording]) -> li
         alone = path.suffix.lower() in AUDIO_SUFFIXES and not path.is_dir()
         corpus = [Recording(path.name, path)] if alone else read_corpus(path, labelled=False)
     elif isinstance(corpus, Protocol):
-        corpus = [*(recording for own in corpus.enrolments for recording in own), *corpus.tests]
+        corpus = corpus.recordings()
 
     def audio(recording: Recording) -> object:
-        return identity(recording.path), Part.of(recording)
+        return identity(recording.path), recording.part
 
     by_id: dict[str, Recording] = {}
     for recording in corpus:

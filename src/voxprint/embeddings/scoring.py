@@ -14,7 +14,6 @@ from voxprint.backends.normalisation import cohort_statistics, normalise_scores
 from voxprint.corpus import Recording, Scores, Trials, read_protocol
 from voxprint.corpus.ids import canonical
 from voxprint.corpus.problems import quoted
-from voxprint.corpus.recording import Part
 from voxprint.embeddings.table import Embeddings, is_usable
 from voxprint.errors import LimitError, ListError, RecipeError, TrainingError
 from voxprint.files import PathLike
@@ -116,7 +115,7 @@ def backend_settings(backend: str, nap: int, wccn: bool, dimensions: int, norm: 
 
 def _row(recording: Recording, rows: dict[str, int]) -> int:
     """By the list's own id, or else by the id that it abbreviates. A part of a file needs its own vector."""
-    names = [recording.id] if Part.of(recording).tag else [recording.id, recording.path.as_posix()]
+    names = [recording.id] if recording.part.tag else [recording.id, recording.path.as_posix()]
     for name in map(canonical, names):
         if name in rows:
             return rows[name]

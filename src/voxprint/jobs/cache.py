@@ -29,13 +29,13 @@ _RESUMABLE, _TEMPORARY = ".resumable", ".temporary"
 _JOB_FOLDER = re.compile(r".+\.(?:resumable|temporary)|[0-9a-f]{32}")  # version 0.1.0 left the last kind
 
 
-def digest(*causes: object) -> str:
-    """A name for whatever follows from `causes`, which are settings, numbers and texts."""
-    return hashlib.sha256(msgspec.json.encode([RELEASE, causes], enc_hook=str)).hexdigest()[:32]
+def digest(*inputs: object) -> str:
+    """The cache key of a result that depends only on `inputs`, which are settings, numbers and texts."""
+    return hashlib.sha256(msgspec.json.encode([RELEASE, inputs], enc_hook=str)).hexdigest()[:32]
 
 
 def file_state(path: Path) -> tuple[object, ...]:
-    """What changes when a file does. Its status time moves even if the modification time is put back."""
+    """What changes when a file does. Its ctime moves even if its mtime is put back."""
     try:
         status = path.stat()
     except OSError:
@@ -45,7 +45,7 @@ def file_state(path: Path) -> tuple[object, ...]:
 
 def audio_state(recording: Recording) -> tuple[object, ...]:
     """What changes when a recording's samples may: its file, and which part of it is read."""
-    return file_state(recording.path), recording.channel, recording.format, recording.start, recording.end
+    return file_state(recording.path), *recording.part
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Cache:
             return None
 
     def fetch(self, key: str) -> Arrays:
-        """What another worker has written."""
+        """Read an entry that must exist, as another worker has written it."""
         if (arrays := self.read(key)) is None:
             raise TrainingError(
                 f"{self.folder}: a worker cannot read this cache. Put it on storage that all share."
@@ -80,8 +80,11 @@ class Cache:
         return self.path(key)
 
     def remember(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
-        if (arrays := self.read(key)) is None:
-            self.write(key, arrays := compute())
+        """Read the entry, or else compute and write it."""
+        arrays = self.read(key)
+        if arrays is None:
+            arrays = compute()
+            self.write(key, arrays)
         return arrays
 
 
@@ -104,16 +107,16 @@ def open_cache(folder: PathLike | None, job: str | None) -> Iterator[Cache]:
             raise VoxprintError(
                 f"{folder or home}: cannot hold the cache ({error.strerror}). Name another folder."
             ) from error
-        finished = path.suffix != _RESUMABLE
+        keep = path.suffix == _RESUMABLE
         try:
             yield Cache(path)
-            finished = True
+            keep = False
         except VoxprintError as error:
             # A full disk is an interruption too.
-            finished |= not (isinstance(error, JobInterruptedError) or isinstance(error.__cause__, OSError))
+            keep &= isinstance(error, JobInterruptedError) or isinstance(error.__cause__, OSError)
             raise
         finally:
-            if finished and not folder:
+            if not keep and not folder:
                 shutil.rmtree(path, ignore_errors=True)
 
 

@@ -38,7 +38,7 @@ class Version(msgspec.Struct, frozen=True, array_like=True, gc=False):
     speed: float = 1.0
     condition: int = 0  # a number for the kind of degradation, or 0
     setting: int = 0  # equal numbers mean the very same noise, tune or bit rate
-    for_trials: bool = False  # nothing learns from it, so that its condition is new to the systems
+    for_trials: bool = False  # kept out of training, so that its condition is new to the systems
 
 
 class Augmenter(Protocol):
@@ -65,7 +65,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     shard: str = ""
 
     def frames(self, system: int, start: float = 0.0, end: float = 1.0) -> Floats:
-        """One system's frames between two shares of their length, before CMVN; (frames, dimensions)."""
+        """One system's frames between two fractions of their length, before CMVN; (frames, dimensions)."""
         offset, stop = self.spans[system]
         first, last = rows_between(stop - offset, start, end)
         with safe_open(self.shard, "numpy") as shard:
@@ -142,6 +142,7 @@ class CachedUtterance(Utterance):
 
 
 def _printable(text: object) -> str:
+    """JSON cannot hold the lone surrogates of a file name that is not UTF-8."""
     return str(text).encode(errors="replace").decode()
 
 
@@ -163,21 +164,22 @@ class _ShardWriter:
             try:
                 features = self._pipeline.extract(sound, band, check_voice=not version.copy)
             except NoSpeechError as error:
-                outcome.silent.update({} if version.copy else {band: _printable(error)})
+                if not version.copy:
+                    outcome.silent[band] = _printable(error)
                 continue
-            if features:
-                spans = []
-                for system, rows in enumerate(features.raw):
-                    earlier = self._frames.setdefault(f"{band}/{system}", [])
-                    start = sum(map(len, earlier))
-                    earlier.append(rows.astype(self._precision, copy=False))
-                    if self._augmenter is None:
-                        self._frames.setdefault(f"{band}/{system}/times", []).append(features.times[system])
-                    spans.append((start, start + len(rows)))
-                number = len(self._outcomes)
-                outcome.entries.append(
-                    Entry(band, number, version, rate, features.seconds, features.quality, tuple(spans))
-                )
+            if not features:
+                continue
+            spans = []
+            for system, rows in enumerate(features.raw):
+                earlier = self._frames.setdefault(f"{band}/{system}", [])
+                start = sum(map(len, earlier))
+                earlier.append(rows.astype(self._precision, copy=False))
+                if self._augmenter is None:
+                    self._frames.setdefault(f"{band}/{system}/times", []).append(features.times[system])
+                spans.append((start, start + len(rows)))
+            number = len(self._outcomes)
+            entry = Entry(band, number, version, rate, features.seconds, features.quality, tuple(spans))
+            outcome.entries.append(entry)
 
     def _keep_sound(self, sound: Sound) -> SoundEntry | None:
         if self._augmenter or not self._pipeline.recipe.enrolment.fingerprint:
@@ -241,7 +243,7 @@ def _shard(
 
 
 def anchored(recording: Recording) -> Recording:
-    """A worker has a working folder of its own."""
+    """With an absolute path, since a worker may have another working folder."""
     return replace(recording, path=recording.path.absolute())
 
 
@@ -252,7 +254,7 @@ def cache_features(
     workers: Workers,
     augmenter: Augmenter | None = None,
 ) -> Iterator[Outcome]:
-    """Each recording's outcome, in order. Its entries count it among `recordings`."""
+    """Each recording's outcome, in order. `Entry.recording` is its index in `recordings`."""
     starts = range(0, len(recordings), SHARD_RECORDINGS)
     shared = pipeline.recipe, pipeline.voice_check, augmenter, cache
     tasks = [(list(map(anchored, recordings[start : start + SHARD_RECORDINGS])), *shared) for start in starts]

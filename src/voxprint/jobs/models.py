@@ -18,5 +18,5 @@ def share_model(model: Model, cache: Cache) -> Path:
 
 
 def shared_model(path: Path) -> Model:
-    """The caller's own, where a task runs in the caller's process."""
+    """In the process that shared it, this is the very model, which need not be loaded again."""
     return _given.get(path) or _load(path)

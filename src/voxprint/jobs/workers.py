@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 # Told the stage's name, the tasks done and the tasks in all.
 Progress: TypeAlias = Callable[[str, int, int], None]
 IDLE_SECONDS = 300
-# A worker that grows has loaded a model, and would again if loky replaced it.
+# loky takes a worker's growth for a leak and replaces it, but here the growth is a loaded model.
 _ENVIRONMENT = {**ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12"}
 _WORKER_DIED = "A worker process died, perhaps for lack of memory. Run it again, with fewer --jobs."
 

@@ -1,7 +1,7 @@
 """Text tables as people and spreadsheets write them <-> columns found by meaning.
 
-Reading goes lines -> recognition (by the layouts) -> cells -> reading's Table. Polars is imported on
-first use, so that a process that reads no list does not wait for it.
+`lines` reads a file, `recognition` finds which of the `layouts` it has, `cells` splits its lines, and
+`reading` makes a Table of them. Polars is imported on first use, so that only a list waits for it.
 """
 
 from importlib import import_module

@@ -24,14 +24,15 @@ _QUOTED = r'"(?:[^"\t]|"")*"'
 class Layout:
     separator: str
     roles: tuple[str | None, ...]  # one a column; None where it is not used
-    needed: tuple[str, ...]
-    titles: tuple[str, ...] = ()  # of the header, if there is one
-    header: str = ""
+    needed: tuple[str, ...]  # the roles whose cells must not be empty
+    titles: tuple[str, ...] = ()  # the header's cells, if there is one
+    header: str = ""  # its whole text
     header_line: int = 0
 
 
 def split(lines: pl.Series, separator: str) -> pl.Series:
     """Each line's cells, to be passed through `clean`. A quote counts only around a whole cell."""
+    # Most files need only the plain split at the end, which is many times faster.
     if separator == BLANKS:
         lines = lines.str.strip_chars()
         if lines.str.contains(r'"|[^\S ]|  ').any():
@@ -67,10 +68,17 @@ def to_columns(block: pl.DataFrame, layout: Layout, further: Iterable[int] = ())
         elif layout.roles[-1] == "paths":
             rest = cells.list.slice(1).list.join(layout.separator).str.strip_chars_end(layout.separator)
             cells = pl.select(pl.concat_list(cells.list.first(), rest)).to_series()
+        # Empty cells at the end of a line do no harm.
         surplus = cells.list.slice(width).list.join("").str.contains(r'[^\s"]').fill_null(True)
-    places = {role: place for place, role in enumerate(layout.roles) if role} | {str(p): p for p in further}
+    places = {role: place for place, role in enumerate(layout.roles) if role}
+    places |= {str(place): place for place in further}
     columns = {name: clean(cells.list.get(place, null_on_oob=True)) for name, place in places.items()}
     return block.with_columns(**columns, surplus=surplus)
+
+
+def column_at(block: pl.DataFrame, layout: Layout, place: int) -> pl.Series:
+    """The cells of one column, counted from 0, whether it has a role or not."""
+    return to_columns(block, layout, [place])[str(place)]
 
 
 def _with_spaced_paths(lines: pl.Series, layout: Layout) -> pl.Series:

@@ -14,7 +14,7 @@ _TIME_WORDS = {
 
 
 def plain(title: str) -> str:
-    """Without case, spaces or punctuation. `test.wav` and `file/1` are entries, whatever they spell."""
+    """Without case, spaces or punctuation. A path, such as `test.wav`, becomes `?`, which names no role."""
     return "?" if re.search(r"[./\\]\w", title) else re.sub(r"[\W_]", "", title.lower())
 
 
@@ -25,17 +25,19 @@ def find_roles(titles: Sequence[str], names: dict[str, str]) -> tuple[str | None
         free = {place: name.replace("offset", "end") for place, name in free.items()}
     roles: list[str | None] = [None] * len(titles)
     for role, patterns in names.items():
-        # Without a start, a duration only describes the file.
-        for pattern in patterns.split() if role != "duration" or "start" in roles else ():
-            if found := [(len(name), place) for place, name in free.items() if re.fullmatch(pattern, name)]:
-                roles[min(found)[1]] = role
-                del free[min(found)[1]]
+        if role == "duration" and "start" not in roles:
+            continue  # it only describes the file
+        for pattern in patterns.split():
+            if places := [place for place, name in free.items() if re.fullmatch(pattern, name)]:
+                shortest = min(places, key=lambda place: len(free[place]))
+                roles[shortest] = role
+                del free[shortest]
                 break
     return tuple(roles)
 
 
 def unit_of(title: str) -> str:
-    """What follows a time from this column."""
+    """The unit to append to this column's times. Empty for seconds."""
     return " ms" if re.search(f"{MILLISECONDS}$", plain(title)) else ""
 
 

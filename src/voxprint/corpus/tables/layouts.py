@@ -6,20 +6,21 @@ from dataclasses import dataclass, replace
 @dataclass(frozen=True)
 class Kind:
     name: str
-    # A column's role -> patterns of its name in a header, best first, without case, spaces or punctuation.
+    # A role is what a column means. Each has patterns for its `headers.plain` title, best first.
     names: dict[str, str]
     # A header must have all the roles of one of these. No cell of theirs may be empty.
     needs: tuple[str, ...]
-    # `...` stands for any further columns, and `paths` for the rest of the line.
+    # The orders of roles without a header. `...` stands for unused columns, `paths` for the rest of the line.
     layouts: tuple[str, ...]
     example: str
-    # Roles whose content shows which column they are in.
-    telling: tuple[str, ...] = ("label", "score", "side", "flag")
-    # Such a list may leave no column unread that could choose a part of the audio.
+    # Roles that can be recognised by their cells, such as a score by being a number.
+    recognisable: tuple[str, ...] = ("label", "score", "side", "flag")
+    # If so, an unused column that may hold times is refused: ignoring it would read the wrong audio.
     finds_audio: bool = True
 
 
 MILLISECONDS = "(ms|msecs?|millis(econds)?)"
+# A time's title, such as `segment start time in ms`, around one of the stems below and a unit.
 _TIME = "(seg|segment|utt|clip|speech|audio|time|t)?{}(time|pos|position|point|at)?(in)?({})?"
 _UNIT = f"s|secs?|seconds|h*mmss|{MILLISECONDS}"
 _TIMES = {"start": "start begin onset offset beg", "end": "end stop finish", "duration": "dur(ation)? length"}
@@ -31,11 +32,12 @@ _UTTERANCE = "utteranceid uttid utterance utt segmentid"
 _SPEAKER = "speaker speakerid spk spkid clientid subjectid speakername talker"
 _MODEL = "model modelid modelname"
 _RECORDING = {"speaker": _SPEAKER, "session": "session sessionid", "sex": "sex gender", **_PART}
-_THING = "(utt|utterance|seg|segment|wav|audio|file|path|recording|clip|sample|id|name|key|speaker)"
-_TEST = f"test{_THING}* {_UTTERANCE} segment (eval|evaluation|probe|query|verif(y|ication)){_THING}*"
+# What follows `enroll` or `test` in a title, or is numbered, as in `test_wav` and `utt2`.
+_NOUN = "(utt|utterance|seg|segment|wav|audio|file|path|recording|clip|sample|id|name|key|speaker)"
+_TEST = f"test{_NOUN}* {_UTTERANCE} segment (eval|evaluation|probe|query|verif(y|ication)){_NOUN}*"
 _TRIAL = {
-    "model": f"{_MODEL} (model|enroll?(ment)?|ref|reference){_THING}* {_THING}+[1a] {_SPEAKER}",
-    "test": f"{_TEST} {_THING}+[2b] {_PATH} trial{_THING}+",
+    "model": f"{_MODEL} (model|enroll?(ment)?|ref|reference){_NOUN}* {_NOUN}+[1a] {_SPEAKER}",
+    "test": f"{_TEST} {_NOUN}+[2b] {_PATH} trial{_NOUN}+",
     "label": "label targettype target istarget key truth asvlabel (is)?same(speaker)? tc (is)?targetcorrect",
     **_PART,
 }
@@ -46,7 +48,7 @@ CORPUS = Kind(
     needs=("path speaker",),
     layouts=("path speaker", "speaker path"),
     example="a header with the columns `path` and `speaker`",
-    telling=("path",),
+    recognisable=("path",),
 )
 UNLABELLED_CORPUS = replace(CORPUS, needs=("path",), layouts=(*CORPUS.layouts, "path"))
 MANIFEST_NAMES = CORPUS.names | {"id": f"{_UTTERANCE} id key", "speaker": f"{_SPEAKER} label"}
@@ -73,7 +75,7 @@ TRIALS = Kind(
     ),
     example="`model test target|nontarget`, `model test` or `1|0 path path` on each line",
 )
-KEY = replace(TRIALS, finds_audio=False)
+KEY = replace(TRIALS, finds_audio=False)  # a trial list that only labels scores
 SCORES = Kind(
     "score file",
     {

@@ -28,16 +28,16 @@ def read_blocks(path: PathLike) -> Iterator[pl.DataFrame]:
     first = 1
     for text in _texts(path):
         lines = _split(text)
-        steps = np.ones(len(lines), np.uint32)
+        heights = np.ones(len(lines), np.uint32)  # how many of the file's lines each row takes
         if '"' in text and (lines.str.count_matches('"', literal=True) % 2 == 1).any():
-            # A spreadsheet's cell may hold line breaks. They become "\r", which reading leaves nowhere else.
+            # A quoted cell may hold line breaks. They are kept as "\r", which text mode leaves nowhere else.
             lines = _split(_QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", "\r"), text))
-            steps = lines.str.count_matches("\r", literal=True).to_numpy() + 1
-        ends = first + steps.cumsum(dtype=np.uint32)
+            heights = lines.str.count_matches("\r", literal=True).to_numpy() + 1
+        ends = first + heights.cumsum(dtype=np.uint32)
         first = int(ends[-1])
         if first > MAX_TRIALS + HEAD:
             raise too_long(path)
-        block = pl.DataFrame({"line": ends - steps, "text": lines}).filter(~lines.str.contains(_NO_CONTENT))
+        block = pl.DataFrame({"line": ends - heights, "text": lines}).filter(~lines.str.contains(_NO_CONTENT))
         if len(block):
             yield block
 

@@ -14,6 +14,7 @@ _SPELT = {
 _FLAGS = {TARGET: "true yes y 1 1.0 1,0", NONTARGET: "false no n 0 0.0 0,0 -1"}
 FLAGS = {word: label for label, words in _FLAGS.items() for word in words.split()}
 LABELS = {word: label for label, words in _SPELT.items() for word in words.split(",")} | FLAGS
+_THOUSANDS = r"^\D?[1-9]\d{0,2},\d{3}$"
 
 
 def to_labels(cells: pl.Series) -> pl.Series:
@@ -40,11 +41,13 @@ class DecimalMarks:
         self._comma_is_decimal = separator == ";"
 
     def watch(self, lines: pl.Series, cells: pl.Series, numbers: pl.Series) -> None:
+        is_number = numbers.is_not_null()
         for mark in ".,":
-            rows = (cells.str.contains(mark, literal=True) & numbers.is_not_null()).arg_true()
+            rows = (cells.str.contains(mark, literal=True) & is_number).arg_true()
             if len(rows):
                 self._first.setdefault(mark, (lines[rows[0]], cells[rows[0]]))
-        self._comma_is_decimal |= not cells.gather(rows).str.contains(r"^\D?[1-9]\d{0,2},\d{3}$").all()
+                if mark == "," and not cells.gather(rows).str.contains(_THOUSANDS).all():
+                    self._comma_is_decimal = True
 
     def doubt(self) -> tuple[int, str] | None:
         """The line and the message, if the numbers can be read in two ways."""

@@ -108,3 +108,8 @@ def test_ids_without_audio(text, write, tmp_path):
     assert speakers == {"u1": "al", "u2": "bo"}
     corpus = [Recording(name, tmp_path / name, speaker) for name, speaker in speakers.items()]
     assert read_protocol(write("t", "u1 u2\n"), corpus=corpus).tests == corpus[1:]
+
+
+def test_an_id_has_one_speaker(write):
+    with pytest.raises(ListError, match="line 3: 'u1' has the speaker 'bo', but 'al' above"):
+        read_speakers(write("utt2spk", "u1 al\nu1 al\nu1 bo\n"))

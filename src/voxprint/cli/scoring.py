@@ -56,7 +56,7 @@ _FOR_EMBEDDINGS = ("train", "train_speakers", "backend", "nap", "wccn", "dimensi
     help="Score these vectors (npz, ark or scp) by the options below, in place of audio. May be repeated.",
 )
 @click.option("--train", type=PATH, metavar="VECTORS", help="Other people's vectors, to train the back end.")
-@click.option("--train-speakers", type=PATH, metavar="LIST", help="Their speakers: utt2spk or a corpus list.")
+@click.option("--train-speakers", type=PATH, metavar="LIST", help="Their speakers: utt2spk or a table.")
 @click.option(
     "--backend",
     type=click.Choice(["cosine", "plda"]),

@@ -10,7 +10,7 @@ import numpy as np
 from voxprint.arrays import Ints
 from voxprint.corpus.ids import canonical
 from voxprint.corpus.paths import identity
-from voxprint.corpus.problems import Problems
+from voxprint.corpus.problems import Problems, quoted
 from voxprint.corpus.protocol import Protocol
 from voxprint.corpus.recording import Recording
 from voxprint.corpus.tables.layouts import SPEAKERS
@@ -20,11 +20,17 @@ from voxprint.files import PathLike
 
 
 def read_speakers(path: PathLike) -> dict[str, str]:
-    """Id -> speaker, from `utt2spk` or a corpus list, whose audio need not exist."""
+    """Id -> speaker, from `utt2spk` or a table, whose audio need not exist."""
     problems = Problems()
-    rows = list(Table(path, SPEAKERS, problems).entries())
+    speakers: dict[str, str] = {}
+    for row in Table(path, SPEAKERS, problems).entries():
+        name, speaker = canonical(row.get("id") or row["path"]), canonical(row["speaker"])
+        first = speakers.setdefault(name, speaker)
+        if first != speaker:
+            fault = f"has the speaker {quoted(speaker)}, but {quoted(first)} above"
+            problems.add(path, row["line"], f"{quoted(name)} {fault}. Keep one, or give each row its own id.")
     problems.check()
-    return {canonical(row.get("id") or row["path"]): canonical(row["speaker"]) for row in rows}
+    return speakers
 
 
 def model_speakers(trials: Trials) -> tuple[Ints, Ints]:

@@ -58,6 +58,34 @@ def tiny_network(metadata=SHERPA, *, names=("x", "embedding"), filters=80, seed=
     return graph(text, metadata, **_weights(filters, seed))
 
 
+def tiny_cam(context="ReduceMean<axes=[2]>(b)"):
+    """With a mask from the mean of each 100 frames and a `context`, as PyTorch exports CAM++'s."""
+    text = f"""tiny (float[N, T, 80] x) => (float[N, 24] embedding) {{
+        by_filter = Transpose<perm=[0, 2, 1]>(x)
+        a = Conv<kernel_shape=[3], pads=[1, 1]>(by_filter, first, bias)
+        b = Relu(a)
+        context = {context}
+        segments = AveragePool<kernel_shape=[100], strides=[100], ceil_mode=1>(b)
+        column = Unsqueeze(segments, end)
+        shape = Shape(segments)
+        wider = Concat<axis=0>(shape, hundred)
+        copies = Expand(column, wider)
+        front = Shape<end=2>(segments)
+        flat = Concat<axis=0>(front, end)
+        repeated = Reshape(copies, flat)
+        length = Shape<start=2>(b)
+        cut = Slice(repeated, start, length, end)
+        both = Add(context, cut)
+        c = Conv<kernel_shape=[1]>(both, second)
+        mask = Sigmoid(c)
+        d = Mul(b, mask)
+        pooled = ReduceMean<axes=[2], keepdims=0>(d)
+        embedding = MatMul(pooled, last)
+    }}"""
+    numbers = {"start": np.array([0]), "end": np.array([-1]), "hundred": np.array([100])}
+    return graph(text, SHERPA, **_weights(80, 0), **numbers)
+
+
 def tiny_nemo():
     text = f"""tiny (float[N, 64, T] by_filter, int64[N] length) => (float[N, 64] top, float[N, 24] embs) {{
         {_LAYERS}

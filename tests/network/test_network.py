@@ -5,7 +5,7 @@ import huggingface_hub
 import numpy as np
 import onnx
 import pytest
-from networks import graph, tiny_nemo, tiny_network
+from networks import graph, tiny_cam, tiny_nemo, tiny_network
 from onnx import helper, numpy_helper
 from voices import clip
 
@@ -13,6 +13,7 @@ from voxprint.errors import LimitError, ModelError
 from voxprint.features.fbank import log_filter_banks
 from voxprint.network import Network, quantisation, read_network, sources
 from voxprint.network.graph import checked_graph
+from voxprint.network.segments import with_segment_masks
 from voxprint.recipe.network import Fbank
 
 FBANK = Fbank()
@@ -146,6 +147,22 @@ def test_a_network_that_rounding_would_harm_stays_as_it_is():
     )
     network = network_of(model)
     assert quantisation.quantised(network, FBANK) is network
+
+
+def test_a_segments_mask_is_computed_before_it_is_repeated_and_nothing_changes():
+    network = network_of(tiny_cam())
+    faster = with_segment_masks(network, FBANK)
+    kinds = [node.op_type for node in checked_graph(faster.content, "").graph.node]
+    assert kinds.index("Sigmoid") < kinds.index("Expand") and "Concat" not in kinds
+    for count in (80, 100, 101, 200, len(FRAMES)):
+        expected = network.embed(FRAMES[:count], FBANK)
+        np.testing.assert_allclose(faster.embed(FRAMES[:count], FBANK), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("model", [tiny_network(), tiny_cam("Neg(b)"), tiny_cam("ReduceMean<axes=[1]>(b)")])
+def test_a_network_whose_mask_varies_within_a_segment_or_that_has_none_stays_as_it_is(model):
+    network = network_of(model)
+    assert with_segment_masks(network, FBANK) is network
 
 
 def test_reading_a_path(tmp_path, monkeypatch):

@@ -53,16 +53,19 @@ class Network:
 
         from voxprint.network.graph import checked_graph
 
-        content = checked_graph(self.content, self.name).SerializeToString()
+        model = checked_graph(self.content, self.name)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4  # failures are raised, not printed
         options.enable_mem_pattern = False  # it would keep a plan for each length of input
         # The same bytes could also pass for ONNX Runtime's own format, which was not checked.
         options.add_session_config_entry("session.load_model_format", "ONNX")
+        if any(node.op_type == "QLinearConv" for node in model.graph.node):
+            # It is in 8 bits already. Looking for more to fuse would dequantise a tensor once per reader.
+            options.add_session_config_entry("session.disable_quant_qdq", "1")
         with self._blaming_the_file("is damaged, or too new for this ONNX Runtime"):
             session = onnxruntime.InferenceSession(
-                content, options, providers=["CPUExecutionProvider"], enable_fallback=False
+                model.SerializeToString(), options, providers=["CPUExecutionProvider"], enable_fallback=False
             )
         kinds = [(each.type, len(each.shape)) for each in session.get_inputs()]
         if kinds[:1] != [("tensor(float)", 3)] or kinds[1:] not in ([], [("tensor(int64)", 1)]):

@@ -13,6 +13,7 @@ from voxprint.extractors.base import NETWORK
 from voxprint.files import PathLike
 from voxprint.network import Network, read_network
 from voxprint.recipe import NARROW, WIDE, Recipe
+from voxprint.recipe.network import Fbank
 from voxprint.recipe.reading import flatten, read_recipe
 from voxprint.recipe.settings import BAND_RATES, Classifier, Features, Nap, Normalisation, System, Vectors
 
@@ -35,6 +36,14 @@ def _system(recipe: Recipe, band: str, features: Features, dimensions: int) -> S
     )
 
 
+def _faster(network: Network, fbank: Fbank, *, int8: bool) -> Network:
+    from voxprint.network.quantisation import quantised
+    from voxprint.network.segments import with_segment_masks
+
+    network = with_segment_masks(network, fbank)
+    return quantised(network, fbank) if int8 else network
+
+
 def with_network(
     recipe: Recipe, source: PathLike, overrides: Mapping[str, Any] | None = None
 ) -> tuple[Recipe, Arrays]:
@@ -55,10 +64,7 @@ def with_network(
         features = Features(rate=BAND_RATES[band], speech_range_db=40, speech_margin=0.15, fbank=fbank)
         systems[NAMES[band]] = _system(recipe, band, features, dimensions)
     recipe = read_recipe(replace(recipe, systems=systems), own)
-    if recipe.network.int8:
-        from voxprint.network.quantisation import quantised
-
-        network = quantised(network, fbank)
+    network = _faster(network, fbank, int8=recipe.network.int8)
     return recipe, {NETWORK: np.frombuffer(network.content, np.uint8)}
 
 

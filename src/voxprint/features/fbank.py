@@ -38,7 +38,16 @@ def _taper_and_filters(settings: Fbank) -> tuple[Floats, Floats]:
     }
     shape = _slaney_triangles if settings.mel == "slaney" else triangles
     filters = shape(bin_hertz(settings.rate, width), settings.filters, settings.low_hz, settings.top_hz)
-    return (tapers[settings.window] * settings.full_scale).astype(np.float32), filters.astype(np.float32)
+    scale = settings.full_scale * fft_size(width)  # the transform divides by its size
+    return (tapers[settings.window] * scale).astype(np.float32), filters.astype(np.float32)
+
+
+def frame_count(samples: int, settings: Fbank) -> int:
+    if samples < settings.width:
+        return 0
+    if settings.snip_edges:
+        return (samples - settings.width) // settings.hop + 1
+    return (samples + settings.hop // 2) // settings.hop
 
 
 def framed(samples: Floats, settings: Fbank) -> Floats:
@@ -50,7 +59,7 @@ def framed(samples: Floats, settings: Fbank) -> Floats:
         return sliding_window_view(samples, width)[::hop]
     # Each frame is centred on its hop, and the signal is mirrored at both ends.
     mirrored = np.pad(samples, width, "symmetric")[width + hop // 2 - width // 2 :]
-    return sliding_window_view(mirrored, width)[::hop][: (len(samples) + hop // 2) // hop]
+    return sliding_window_view(mirrored, width)[::hop][: frame_count(len(samples), settings)]
 
 
 def log_filter_banks(samples: Floats, settings: Fbank, only: Ints | None = None) -> Floats:
@@ -59,14 +68,17 @@ def log_filter_banks(samples: Floats, settings: Fbank, only: Ints | None = None)
     frames = framed(samples, settings)
     chosen = np.arange(len(frames)) if only is None else only
     powers = np.empty((len(chosen), settings.filters), np.float32)
+    padded = np.zeros((BLOCK_FRAMES, fft_size(settings.width)), np.float32)
     for start in range(0, len(chosen), BLOCK_FRAMES):
         block = frames[chosen[start : start + BLOCK_FRAMES]]
         if settings.remove_dc:
             block -= block.mean(axis=1, keepdims=True)
         block[:, 1:] -= settings.pre_emphasis * block[:, :-1]
         block[:, 0] *= 1 - settings.pre_emphasis
-        spectrum = np.fft.rfft(block * taper, fft_size(settings.width))
-        powers[start : start + BLOCK_FRAMES] = (spectrum.real**2 + spectrum.imag**2) @ filters
+        np.multiply(block, taper, out=padded[: len(block), : settings.width])
+        # NumPy transforms several float32 rows at once only if they are padded already and it scales them.
+        spectrum = np.fft.rfft(padded[: len(block)], norm="forward")
+        powers[start : start + BLOCK_FRAMES] = np.square(np.abs(spectrum)) @ filters
     return np.log(np.maximum(powers, LOG_FLOOR, out=powers), out=powers)
 
 
@@ -79,14 +91,13 @@ def speech_filter_banks(
     """
     gain = np.float32(np.sqrt(10 ** (settings.level_db / 10) / loud))
     samples = resample(samples * gain, rate, settings.rate)
-    count, reach = len(framed(samples, settings)), settings.hangover_ms // settings.hop_ms
-    first = (settings.width if settings.snip_edges else settings.hop) // 2
+    first = (settings.width if settings.snip_edges else settings.hop) // 2  # the first frame's centre
     nearest = np.rint((centres * (settings.rate / rate) - first) / settings.hop).astype(int)
-    near = np.unique(nearest[:, None] + np.arange(-reach, reach + 1))
-    chosen = near[(near >= 0) & (near < count)]
-    return log_filter_banks(samples, settings, chosen), (
-        first + chosen * settings.hop
-    ) * rate // settings.rate
+    reach = settings.hangover_ms // settings.hop_ms
+    near = (nearest[:, None] + np.arange(-reach, reach + 1)).ravel()
+    chosen = np.flatnonzero(np.bincount(near[near >= 0])[: frame_count(len(samples), settings)])
+    own_centres = (first + chosen * settings.hop) * rate // settings.rate
+    return log_filter_banks(samples, settings, chosen), own_centres
 
 
 def normalised(frames: Floats, settings: Fbank) -> Floats:

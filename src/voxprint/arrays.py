@@ -11,6 +11,13 @@ Bools: TypeAlias = NDArray[np.bool_]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
+def column_means(rows: Floats) -> Floats:
+    """Of (rows, columns) float32. As a product it is several times as fast as `mean`."""
+    weights = np.empty(len(rows), np.float32)
+    weights.fill(1 / len(rows))
+    return np.asarray(weights @ rows)
+
+
 def section(arrays: Arrays, name: str) -> Arrays:
     """The arrays called `name/...`, without that prefix."""
     return {key[len(name) + 1 :]: array for key, array in arrays.items() if key.startswith(f"{name}/")}

@@ -22,6 +22,11 @@ _callers = 0
 _restore: list[tuple[Any, int]] = []
 
 
+def even_part(total: int, most: int) -> int:
+    """The size that cuts `total` into the fewest, nearly equal parts of at most `most`."""
+    return math.ceil(total / math.ceil(total / most)) if total else 1
+
+
 def aligned(*shape: int) -> Floats:
     """An empty float32 array that starts on a cache line. NumPy's do not, so wide loads straddle two."""
     size = math.prod(shape)
@@ -45,8 +50,7 @@ def scratch(name: str, *shape: int) -> Floats:
     size, buffers = math.prod(shape), _local.__dict__
     if name not in buffers or len(buffers[name]) < size:
         buffers[name] = aligned(size)
-    buffer: Floats = buffers[name][:size].reshape(shape)
-    return buffer
+    return np.ndarray(shape, np.float32, buffers[name])
 
 
 @cache

@@ -7,12 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from voxprint.arrays import Floats
+from voxprint.arrays import Floats, column_means
 from voxprint.recipe.settings import Features
-
-
-def _average(frames: Floats) -> Floats:
-    return np.asarray(np.full(len(frames), 1 / len(frames), np.float32) @ frames)
 
 
 def _width(frames: Floats, settings: Features) -> int:
@@ -20,12 +16,12 @@ def _width(frames: Floats, settings: Features) -> int:
 
 
 def mean(frames: Floats, settings: Features) -> Floats:
-    return frames - _average(frames)
+    return frames - column_means(frames)
 
 
 def mean_variance(frames: Floats, settings: Features) -> Floats:
     centred = mean(frames, settings)
-    centred /= np.sqrt(_average(np.square(centred)) + 1e-8)
+    centred /= np.sqrt(column_means(np.square(centred)) + 1e-8)
     return centred
 
 
@@ -57,7 +53,7 @@ def envelope(frames: Floats, settings: Features) -> Floats:
 
     Equipment mostly bends the broad envelope of the spectrum; the finer detail says more of the speaker.
     """
-    average = _average(frames)
+    average = column_means(frames)
     average[settings.envelope_cepstra :] = 0
     return frames - average
 

@@ -31,11 +31,6 @@ class UtteranceFeatures(Struct, frozen=True, dict=True):
         """For each system: (frames, dimensions), normalised."""
         return list(map(normalise, self.raw, self.settings))
 
-    def cut(self, start: float, end: float) -> "UtteranceFeatures":
-        """The speech between two shares of its length, to be normalised on its own."""
-        raw = [frames[slice(*rows_between(len(frames), start, end))] for frames in self.raw]
-        return UtteranceFeatures(self.settings, raw, self.seconds * (end - start), self.quality)
-
 
 def rows_between(count: int, start: float, end: float) -> tuple[int, int]:
     """The bounds of one or more of `count` frames. Shares of the length line up across systems."""

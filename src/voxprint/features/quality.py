@@ -1,12 +1,13 @@
 """Quality measures of the audio. They belong to no system, and tell how high impostors score on it."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from voxprint.arrays import Floats, Ints
+from voxprint.arrays import Floats, column_means
 from voxprint.recipe import analysis
 
 
@@ -28,28 +29,25 @@ def average(qualities: Sequence[Quality], weights: Sequence[float] | None = None
     return Quality(*np.average([astuple(each) for each in qualities], axis=0, weights=weights).tolist())
 
 
-def _mean(rows: Floats) -> Floats:
-    return np.asarray(np.full(len(rows), 1 / len(rows), np.float32) @ rows)
-
-
 def measure_spectrum(
     powers: Floats, energies: Floats, loud: float, settings: analysis.Quality
 ) -> tuple[float, float, float, float]:
     """`dynamics`, `tonality`, `span` and `holes`, from (frames, bands) powers and (frames,) energies."""
-    count, least = (
-        max(1, int(len(energies) * settings.pause_share)),
-        np.float32(10 ** (-settings.depth_db / 10)),
-    )
-    quiet: Ints = np.argpartition(energies, count - 1)[:count]
-    speech = np.flatnonzero(energies > loud * 10 ** (-settings.speech_db / 10))[::2]
-    powers = powers[:, settings.edge_bands : -settings.edge_bands]  # lines differ at the band's edges
-    usual = _mean(powers) + np.float32(loud * 1e-12)
-    pauses = np.log10(_mean(powers[quiet]) / usual + least)
-    bends = np.abs(pauses[2:] + pauses[:-2] - 2 * pauses[1:-1])
-    depths = np.log10(powers[speech] / usual + least)
+    count = max(1, int(len(energies) * settings.pause_share))
+    quiet = powers.take(energies.argpartition(count - 1)[:count], axis=0)
+    speech = powers.take((energies > loud * 10 ** (-settings.speech_db / 10)).nonzero()[0][::2], axis=0)
+    inner = slice(settings.edge_bands, -settings.edge_bands)  # lines differ at the band's edges
+    usual, least = column_means(powers)[inner] + loud * 1e-12, 10 ** (-settings.depth_db / 10)
+    pauses = np.log10(column_means(quiet)[inner] / usual + least).tolist()
+    bends = [
+        abs(below + above - 2 * own)
+        for below, own, above in zip(pauses, pauses[1:], pauses[2:], strict=False)
+    ]
+    depths = np.log10(speech[:, inner] / usual + least)
+    levels = usual.tolist()
     return (
-        -float(pauses.sum()) / len(pauses),
-        float(bends.sum()) / len(bends),
-        float(np.log10(usual.max() / usual.min())),
+        -sum(pauses) / len(pauses),
+        sum(bends) / len(bends),
+        math.log10(max(levels) / min(levels)),
         -float(depths.sum()) / depths.size,
     )

@@ -1,9 +1,11 @@
 """Short-time spectra and filter banks, by Kaldi's conventions."""
 
+import math
+
 import numpy as np
 
 from voxprint.arrays import Floats
-from voxprint.machine import SMALL_PRODUCT, aligned_copy, scratch
+from voxprint.machine import SMALL_PRODUCT, aligned_copy, even_part, scratch
 from voxprint.recipe.settings import Features
 
 BLOCK_BINS = 80_000  # frames times bins, so that a block's spectrum stays in cache
@@ -41,8 +43,7 @@ class FilterBank:
     """Weighted sums of each frame's power spectrum. `weights` is (bins, bands), and `window` is even.
 
     A frame loses its mean, is pre-emphasised and gets a Hamming window. It is then folded in half, which
-    makes the transform two small matrix products. With a paper's recipe, `extract_features` on 30 s is then
-    1.3 times as fast as with one plain product, which itself beats NumPy's FFT on such short windows.
+    makes the transform two small matrix products. On such short windows that is quicker than an FFT.
     """
 
     def __init__(self, window: int, hop: int, weights: Floats, *, pre_emphasis: float) -> None:
@@ -54,47 +55,47 @@ class FilterBank:
         # About a frame's centre, cosines are even and sines odd.
         angles = 2 * np.pi / size * np.outer(np.arange(half) - (window - 1) / 2, np.pad(used, padding))
         cosines, sines = (wave(angles) * np.hamming(window)[:half, None] / size for wave in (np.cos, np.sin))
-        # One more row takes a constant off the whole frame.
-        self._waves = aligned_copy(np.stack([[*cosines, -2 * cosines.sum(axis=0)], [*sines, 0 * sines[0]]]))[
-            :, None
-        ]
+        cosines = np.vstack([cosines, -2 * cosines.sum(axis=0)])  # one more row takes the frame's mean off
+        sines = np.vstack([sines, np.zeros(sines.shape[1])])
+        self._waves = aligned_copy(np.stack([cosines, sines])[:, None])
         self._averager = np.full(window, (1 - self._pre_emphasis) / window, np.float32)
         self._page = max(16, SMALL_PRODUCT // self._waves[0].size)
 
+    def _fold(self, signal: Floats, count: int, rows: int) -> Floats:
+        """The even and odd parts of `count` frames, and each one's mean; (2, rows, half a window + 1)."""
+        window, half = self.window, self.window // 2
+        # Frames overlap, so emphasise the signal once, and then mend each frame's first sample.
+        emphasised = scratch("spare", len(signal))
+        np.multiply(signal[:-1], -self._pre_emphasis, out=emphasised[1:])
+        emphasised[0] = 0
+        emphasised += signal
+        plain, frames = (_frames(each, count, window, self.hop) for each in (signal, emphasised))
+        heads, tails = halves = scratch("products", 2, rows, half + 1)
+        heads[:count, :half] = frames[:, :half]
+        tails[:count, :half] = frames[:, : half - 1 : -1]
+        np.multiply(plain[:, 0], 1 - self._pre_emphasis, out=heads[:count, 0])
+        np.vecdot(plain, self._averager, out=heads[:count, half])
+        tails[:, half] = halves[:, count:] = 0
+        folded = scratch("spare", 2, rows, half + 1)
+        np.add(heads, tails, out=folded[0])
+        np.subtract(heads, tails, out=folded[1])
+        return folded
+
     def powers(self, samples: Floats) -> Floats:
         """(frames, bands)."""
-        window, hop, half, (bins, bands) = self.window, self.hop, self.window // 2, self._weights.shape
-        total = max(0, (len(samples) - window) // hop + 1)
+        bins, bands = self._weights.shape
         samples = np.ascontiguousarray(samples, np.float32)
-        blocks = max(1, -(-total * bins // BLOCK_BINS))
-        block = max(1, -(-total // blocks))
-        pages = -(-block // self._page)
-        rows = -(-block // pages)
+        total = max(0, (len(samples) - self.window) // self.hop + 1)
+        block = even_part(total, BLOCK_BINS // bins)
+        rows = even_part(block, self._page)
+        pages = math.ceil(block / rows)
         powers = np.empty((total + pages * rows, bands), np.float32)
         for start in range(0, total, block):
             count = min(block, total - start)
-            signal = samples[start * hop : (start + count - 1) * hop + window]
-            # Frames overlap, so emphasise the signal once, and then mend each frame's first sample.
-            emphasised, backwards = scratch("spare", 2, len(signal))
-            np.multiply(signal[:-1], -self._pre_emphasis, out=emphasised[1:])
-            emphasised[0] = 0
-            emphasised += signal
-            backwards[:] = emphasised[::-1]
-            frames = _frames(signal, count, window, hop)
-            heads, tails = halves = scratch("products", 2, pages * rows, half + 1)
-            heads[:count, :half] = _frames(emphasised, count, half, hop)
-            tails[:count, :half] = _frames(backwards, count, half, hop)[::-1]
-            np.multiply(frames[:, 0], 1 - self._pre_emphasis, out=heads[:count, 0])
-            np.vecdot(frames, self._averager, out=heads[:count, half])
-            tails[:, half], halves[:, count:] = 0, 0
-            folded = scratch("spare", 2, pages * rows, half + 1)
-            np.add(heads, tails, out=folded[0])
-            np.subtract(heads, tails, out=folded[1])
-            parts = scratch("products", 2, pages, rows, bins)
-            np.matmul(folded.reshape(2, pages, rows, -1), self._waves, out=parts)
+            signal = samples[start * self.hop : (start + count - 1) * self.hop + self.window]
+            folded = self._fold(signal, count, pages * rows).reshape(2, pages, rows, -1)
+            parts = np.matmul(folded, self._waves, out=scratch("products", 2, pages, rows, bins))
             real, imaginary = np.square(parts, out=parts)
             real += imaginary
-            np.matmul(
-                real, self._weights, out=powers[start : start + pages * rows].reshape(pages, rows, bands)
-            )
+            np.matmul(real, self._weights, out=powers[start : start + pages * rows].reshape(pages, rows, -1))
         return powers[:total]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from voxprint.arrays import Arrays, Floats, Ints
+from voxprint.arrays import Arrays, Floats, Ints, column_means
 from voxprint.features.spectrum import emphasis_gain, triangles
 from voxprint.recipe.analysis import VoiceCheck
 from voxprint.recipe.settings import Features
@@ -42,10 +42,9 @@ def describe(
     spectra = powers.take(centres[:, None] + _context(hop_ms), axis=0, mode="clip")
     spectra += np.float32(loud * 1e-6)
     np.log(spectra, out=spectra)
-    average = np.full(count, 1 / count, np.float32)
-    mean = average @ spectra[:, 0]
+    mean = column_means(spectra[:, 0])
     spectra -= mean
-    summary = np.concatenate([mean - mean.sum() / BANDS, np.sqrt(average @ np.square(spectra[:, 0]))])
+    summary = np.concatenate([mean - mean.sum() / BANDS, np.sqrt(column_means(np.square(spectra[:, 0])))])
     return spectra.reshape(count, -1), summary
 
 
@@ -58,9 +57,8 @@ def bundled_weights() -> Arrays:
 def liveliness(frames: Floats, axes: Floats) -> Floats:
     """The log of how much the spectrum, and its rate of change, vary along each of `axes`."""
     seen = frames @ axes
-    average = np.full(len(seen), 1 / len(seen), np.float32)
-    seen -= average @ seen
-    return np.asarray(np.log(np.sqrt(average @ np.square(seen)) + 0.05))
+    seen -= column_means(seen)
+    return np.asarray(np.log(np.sqrt(column_means(np.square(seen))) + 0.05))
 
 
 def voice_margin(frames: Floats, summary: Floats, weights: Arrays, settings: VoiceCheck) -> float:
@@ -73,8 +71,5 @@ def voice_margin(frames: Floats, summary: Floats, weights: Arrays, settings: Voi
     hidden = np.maximum(hidden, 0, out=hidden) @ weights["second"]
     hidden += weights["second_bias"]
     odds = np.maximum(hidden, 0, out=hidden) @ weights["last"] + weights["last_bias"]
-    return (
-        float(odds.clip(-settings.sure, settings.sure).sum()) / len(odds)
-        - penalty
-        - float(weights["threshold"][0])
-    )
+    mean_odds = float(odds.clip(-settings.sure, settings.sure).sum()) / len(odds)
+    return mean_odds - penalty - float(weights["threshold"][0])

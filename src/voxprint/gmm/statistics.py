@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from voxprint.arrays import Floats, Ints
 from voxprint.gmm.mixture import Mixture, expand
+from voxprint.machine import even_part
 
 NEGLIGIBLE_POSTERIOR = 1e-4
 PANEL = 32  # components in one product, which makes it a SMALL_PRODUCT
@@ -51,8 +52,7 @@ class Posteriors(Struct, frozen=True):
 
 def posteriors(mixture: Mixture, frames: Floats, *, order: int = 1) -> Iterator[Posteriors]:
     """Of one or more frames (frames, dimensions). A block's densities are in a scratch buffer."""
-    blocks = -(-len(frames) // mixture.block)
-    step = -(-len(frames) // blocks)
+    step = even_part(len(frames), mixture.block)
     for start in range(0, len(frames), step):
         terms = expand(frames[start : start + step])
         densities, totals, likelihoods = mixture.relative_densities(terms)

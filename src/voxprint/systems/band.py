@@ -211,15 +211,12 @@ class Band:
     ) -> Comparison:
         """The named `systems` score a test against the stack's speakers, or those in `rows`."""
         chosen = slice(None) if rows is None else rows
-        scores = {
-            name: self.systems[name].score(stack.systems[name], self.system_probe(probe, name), rows)
-            for name in systems
-        }
         overlap = stack.occupancy[chosen] @ probe.occupancy
-        controls = [
-            self.systems[name].control(stack.systems[name], own, chosen)
-            for name, own in probe.systems.items()
-            if own.warped is not None and name in scores
-        ]
-        control = sum(controls, 0 * overlap) / max(1, len(controls))
+        scores, controls = {}, []
+        for name in systems:
+            system, speakers, own = self.systems[name], stack.systems[name], self.system_probe(probe, name)
+            scores[name] = system.score(speakers, own, rows)
+            if own.warped is not None:
+                controls.append(system.control(speakers, own, chosen))
+        control = np.add.reduce(controls) / len(controls) if controls else np.zeros_like(overlap)
         return Comparison(scores, overlap, control, Measures(*stack.measures[chosen].T), probe.measures)

@@ -1,71 +1,104 @@
-"""Where to try an alignment: for each window of a test, the reference frames that agree with it best."""
+"""Where to try an alignment: for each window of a test, the reference frames that agree with it best.
+
+The test is cut into blocks of frames, and a window is a few blocks in a row. Each window is tried at two
+phases, half a frame apart. The arrays below list a window's two phases side by side.
+"""
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from voxprint.arrays import Floats, Ints
+from voxprint.arrays import Floats, Ints, column_means
 from voxprint.features.fingerprint.phases import STEPS
 from voxprint.features.fingerprint.prints import FRAME_BYTES, Detail, signs
 
 NEAREST = 15  # frames; a sound that matches itself sooner is held, not repeated
 BYTES = 4  # of each frame's are compared
+PHASES = 2
 BLOCK = 8  # frames
 WINDOW = 3  # blocks
 GROUP = 16  # blocks of the test that are scored at once
-PAGE = 56 * BLOCK  # reference frames that are scored at once: 30 s
+PAGE = 112 * BLOCK  # reference frames that are scored at once: a minute
 MOST_PAIRS = 10**8  # of frames, that are all compared: 11 minutes by 11 minutes, or 10 s by 13 hours
-FEWEST_PAGES = 8
+FEWEST_PAGES = 4
 MOST_WEAK = 4  # seeds of a group under twice the least score, which a long reference gives every window
 
-_OVERHANG = WINDOW * BLOCK
+_PHASE_STEPS = STEPS // PHASES
+_WINDOW_FRAMES = WINDOW * BLOCK
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-def _blocks(test: Detail, chances: Floats, first: int, count: int) -> tuple[Ints, Floats, Floats]:
-    """The bytes of a frame that weigh most here, their votes at every other step, and each window's chance.
+class _Group(NamedTuple):
+    """Some blocks of the test, ready to be compared."""
 
-    The votes are (BLOCK * bits, count * 2), scaled as if the other bytes agreed as well.
-    """
-    steps = slice(first * BLOCK * STEPS, (first + count) * BLOCK * STEPS, 2)
+    chosen: Ints  # (BYTES,): the bytes of a frame that weigh most here
+    votes: Floats  # (BLOCK * bits, blocks * PHASES): theirs, scaled as if the other bytes agreed as well
+    chances: list[float]  # the agreement that each window has by chance
+
+
+def _group(test: Detail, chances: Floats, first: int, count: int) -> _Group:
+    """The `count` blocks from `first`."""
+    steps = slice(first * BLOCK * STEPS, (first + count) * BLOCK * STEPS, _PHASE_STEPS)
     own = test.votes[steps]
-    shares = np.abs(own[::2]).sum(axis=0).reshape(FRAME_BYTES, 8).sum(axis=1) + 1e-20
+    shares = column_means(np.abs(own[::PHASES])).reshape(FRAME_BYTES, 8).sum(axis=1) + 1e-20
     chosen = shares.argsort()[-BYTES:]
-    votes, bars = np.zeros((count * BLOCK * 2, BYTES, 8), np.float32), np.zeros(count * BLOCK * 2)
+    votes = np.zeros((count * BLOCK * PHASES, BYTES, 8), np.float32)
     own.reshape(-1, FRAME_BYTES, 8).take(chosen, axis=1, out=votes[: len(own)], mode="clip")
     votes *= shares.sum() / shares[chosen].sum()
-    bars[: len(own)] = chances[steps]
-    chance = np.convolve(bars.reshape(count, -1).sum(axis=1), [0.5] * WINDOW, "valid")
-    return chosen, votes.reshape(count, BLOCK, 2, -1).transpose(1, 3, 0, 2).reshape(-1, count * 2), chance
+    by_block = np.add.reduceat(chances[steps], range(0, len(own), BLOCK * PHASES)).tolist()
+    return _Group(
+        chosen,
+        votes.reshape(count, BLOCK, PHASES, -1).transpose(1, 3, 0, 2).reshape(-1, count * PHASES),
+        [sum(by_block[start : start + WINDOW]) / PHASES for start in range(count - WINDOW + 1)],
+    )
 
 
-def _agreements(votes: Floats, bits: NDArray[np.uint8], chosen: Ints, left: int) -> Floats:
-    """Of each window with the frames from each of a page's on; (frames, windows * 2).
+def _agreements(group: _Group, bits: NDArray[np.uint8], left: int) -> Floats:
+    """Of each window, laid over each frame of the page that starts at `left`; (frames, windows * PHASES).
 
     `left` may be negative, since a window may hang over the reference's start.
     """
-    rows = -(-min(PAGE, len(bits) - left) // BLOCK) + WINDOW - 1
+    rows = math.ceil(min(PAGE, len(bits) - left) / BLOCK) + WINDOW - 1
     page = np.zeros(((rows + 1) * BLOCK, BYTES), np.uint8)
-    part = bits[max(0, left) : left + len(page), chosen]
+    part = bits[max(0, left) : left + len(page)].take(group.chosen, axis=1)
     start = max(0, -left)
     page[start : start + len(part)] = part
     reference = signs(page)
     reference[:start] = reference[start + len(part) :] = 0
     # A block of frames is one row of a product. Each of the BLOCK ways to cut the page is a matrix in place.
-    frame = reference.strides[0]
-    cuts = np.ndarray((BLOCK, rows, len(votes)), np.float32, reference.data, 0, (frame, BLOCK * frame, 4))
-    width = votes.shape[1]
-    sums = np.empty((rows, BLOCK, width), np.float32)
-    np.matmul(cuts, votes, out=sums.swapaxes(0, 1))
-    flat, apart = sums.ravel(), BLOCK * width + 2
+    (depth, width), frame = group.votes.shape, reference.strides[0]
+    cuts = np.ndarray((BLOCK, rows, depth), np.float32, reference.data, 0, (frame, BLOCK * frame, 4))
+    by_block = np.zeros((rows + 1, BLOCK, width), np.float32)
+    np.matmul(cuts, group.votes, out=by_block[:rows].swapaxes(0, 1))
+    # A window's next block lies BLOCK rows down and PHASES columns on. Flat sums are quicker than slices.
+    flat, apart = by_block.ravel(), BLOCK * width + PHASES
     size = (rows - WINDOW + 1) * BLOCK * width
-    windows = np.zeros(size, np.float32)
-    for block in range(WINDOW):
-        term = flat[block * apart : block * apart + size]
-        windows[: len(term)] += term
-    return windows.reshape(-1, width)[:, : width - 2 * (WINDOW - 1)]
+    windows = flat[:size].copy()
+    for block in range(1, WINDOW):
+        windows += flat[block * apart : block * apart + size]
+    return windows.reshape(-1, width)[:, : PHASES * len(group.chances)]
+
+
+def _best_places(
+    group: _Group, bits: NDArray[np.uint8], pages: range, itself: int | None
+) -> list[tuple[float, int]]:
+    """For each window and phase: its best agreement, and the reference frame where it starts then.
+
+    `itself` is the frame of `bits` at which the group lies, if it is among them.
+    """
+    columns = np.arange(PHASES * len(group.chances))
+    best = [(-math.inf, 0)] * len(columns)
+    for left in pages:
+        windows = _agreements(group, bits, left)
+        if itself is not None and -GROUP * BLOCK - NEAREST < itself - left < PAGE + NEAREST:
+            own_rows = itself - left + columns // PHASES * BLOCK
+            windows[np.abs(np.arange(len(windows))[:, None] - own_rows) <= NEAREST] = 0
+        rows = windows.argmax(axis=0)
+        best = list(map(max, best, zip(windows[rows, columns].tolist(), (rows + left).tolist(), strict=True)))
+    return best
 
 
 def seeds(
@@ -75,31 +108,26 @@ def seeds(
 
     A lag is in steps, the test's less the reference's. `own` is where the test itself starts in `bits`.
 
-    Past MOST_PAIRS, each inner group of the test meets
-    only a share of the pages, and each group another. That keeps time linear, and still finds what is
-    long or often repeated, which is all that matters in so much sound.
+    Past MOST_PAIRS, each inner group of the test meets only a share of the pages, and each group another.
+    That keeps time linear, and still finds what is long or often repeated.
     """
     frames = len(test.weights) // STEPS
-    blocks = max(WINDOW, -(-frames // BLOCK))
-    pages = range(BLOCK - _OVERHANG, len(bits), PAGE)
+    blocks = max(WINDOW, math.ceil(frames / BLOCK))
+    pages = range(BLOCK - _WINDOW_FRAMES, len(bits), PAGE)
     stride = math.ceil(min(frames * len(bits) / MOST_PAIRS, len(pages) / FEWEST_PAGES))
-    groups = range(0, blocks - WINDOW + 1, GROUP - WINDOW + 1)
-    for index, first in enumerate(groups):
-        chosen, votes, chance = _blocks(test, chances, first, min(GROUP, blocks - first))
-        each = np.arange(2 * len(chance))
-        starts = (first + each // 2) * BLOCK
-        best, places = np.full(len(each), -np.inf), np.zeros(len(each), int)
-        inner = 0 < index < len(groups) - 1
-        for left in pages[int(index * _GOLDEN % 1 * stride) :: stride] if inner else pages:
-            windows = _agreements(votes, bits, chosen, left)
-            if own is not None and -GROUP * BLOCK - NEAREST < own + starts[0] - left < PAGE + NEAREST:
-                windows[np.abs(np.arange(len(windows))[:, None] + (left - own - starts)) <= NEAREST] = 0
-            rows = windows.argmax(axis=0)
-            tops = windows[rows, each]
-            np.copyto(places, rows + left, where=tops > best)
-            np.maximum(best, tops, out=best)
-        scores = best - chance.repeat(2)
-        count = max(min(np.count_nonzero(scores > least), MOST_WEAK), np.count_nonzero(scores > 2 * least))
-        for window in (-scores).argsort()[:count].tolist():
-            start = int(starts[window])
-            yield start + _OVERHANG // 2, (start - int(places[window])) * STEPS + 2 * (window % 2)
+    firsts = range(0, blocks - WINDOW + 1, GROUP - WINDOW + 1)
+    for index, first in enumerate(firsts):
+        group = _group(test, chances, first, min(GROUP, blocks - first))
+        met = pages[int(index * _GOLDEN % 1 * stride) :: stride] if 0 < index < len(firsts) - 1 else pages
+        itself = None if own is None else own + first * BLOCK
+        found = []
+        for column, (agreement, place) in enumerate(_best_places(group, bits, met, itself)):
+            window, phase = divmod(column, PHASES)
+            if (score := agreement - group.chances[window]) > least:
+                start = (first + window) * BLOCK
+                found.append(
+                    (score, start + _WINDOW_FRAMES // 2, (start - place) * STEPS + phase * _PHASE_STEPS)
+                )
+        for rank, (score, middle, lag) in enumerate(sorted(found, reverse=True)):
+            if rank < MOST_WEAK or score > 2 * least:
+                yield middle, lag

@@ -49,7 +49,7 @@ def create_app(settings: Settings) -> FastAPI:
                 app.state.store, app.state.capacity = store, capacity
                 app.state.ping = Probe(capacity.queries, store.ping)
                 app.state.render_metrics = Probe(capacity.queries, app.state.metrics.render)
-                # The other descriptors are for the files that these download, and for callers with keys.
+                # The other descriptors are left for the page's files, and for callers with keys.
                 size = min(settings.max_keyless, claim_file_descriptors() // 4)
                 yield {"lobby": Lobby(size, settings.keyless_seconds)}
 
@@ -63,7 +63,7 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.settings, app.state.metrics = settings, Metrics()
-    app.state.seen_keys = {}
+    app.state.seen_keys = {}  # the id of each key that was valid, by the digest of its secret
     app.add_middleware(Front)
     handle_errors(app)
     for router in routes.ROUTERS:

@@ -35,9 +35,9 @@ class Capacity:
         self.requests = Quota(settings.max_pending)
         self.bytes = Quota(settings.max_pending_bytes)
         self.sessions = Quota(settings.max_sessions)
-        self.uploads: dict[Claim, asyncio.Timeout] = {}
+        self.uploads: dict[Reservation, asyncio.Timeout] = {}
         # Keys are checked promptly whatever else is busy, and a login never waits behind a long job.
-        # More scoring threads would only fight over the interpreter's lock.
+        # More scoring threads would only contend for the GIL.
         self.keys = Lane("keys", 2, settings.queue_seconds)
         self.queries = Lane("query", 2, settings.queue_seconds)
         self.short = Lane("short", 1, settings.queue_seconds)
@@ -48,7 +48,7 @@ class Capacity:
             lane.close()
 
 
-class Claim:
+class Reservation:
     """What one request holds of a worker."""
 
     def __init__(self, capacity: Capacity, key: int) -> None:
@@ -86,9 +86,10 @@ class Claim:
         self._stalls_at = min(self._stalls_at + count / _BYTES_PER_SECOND, now + _GRACE_SECONDS)
 
     def _drop_stalled_upload(self, quota: Quota) -> None:
+        """Make room by ending this key's most stalled upload, or refuse if none has stalled."""
         uploads = self._capacity.uploads
-        rivals = [claim for claim in uploads if claim._key == self._key and claim._held[quota]]
-        slowest = min(rivals, key=lambda claim: claim._stalls_at, default=self)
+        same_key = [upload for upload in uploads if upload._key == self._key and upload._held[quota]]
+        slowest = min(same_key, key=lambda upload: upload._stalls_at, default=self)
         if slowest is self or slowest._stalls_at > time.monotonic():
             raise overloaded()
         if not (timeout := uploads.pop(slowest)).expired():

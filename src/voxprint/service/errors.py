@@ -99,7 +99,8 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(VoxprintError)
     async def expected(connection: HTTPConnection, error: VoxprintError) -> JSONResponse:
         app.state.metrics.count_error(error)
-        status, problem, headers = status_of(error), describe(error), {}
+        status, problem = status_of(error), describe(error)
+        headers = {}
         if status in (429, 503):
             headers["Retry-After"] = str(problem.get("retry_after", 1))
         elif status == 401:

@@ -30,10 +30,13 @@ class Front:
             return await send({"type": "websocket.close"})
         state = scope["state"]
         try:
-            await (self._http if scope["type"] == "http" else self._app)(scope, receive, send)
+            if scope["type"] == "http":
+                await self._http(scope, receive, send)
+            else:
+                await self._app(scope, receive, send)
         finally:
-            if claim := state.get("claim"):
-                claim.release()
+            if reservation := state.get("reservation"):
+                reservation.release()
             state["lobby"].enter(state["connection"])
 
     async def _http(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,6 +54,7 @@ class Front:
             await self._app(scope, receive, send_with_headers)
         finally:
             if scope["path"].startswith("/v1/"):
-                metrics, route = scope["app"].state.metrics, getattr(scope.get("route"), "name", "none")
+                metrics = scope["app"].state.metrics
+                route = getattr(scope.get("route"), "name", "none")
                 metrics.requests.labels(route, status).inc()
                 metrics.seconds.labels(route).observe(time.perf_counter() - started)

@@ -28,7 +28,7 @@ class Lane:
         self._lock = threading.Lock()
         self._queues: dict[Hashable, deque[tuple[Callable[[], Any], Future[Any]]]] = {}
         self._used: defaultdict[Hashable, float] = defaultdict(float)
-        self._clock = 0.0  # the use of the owner served last; an idle owner saves up nothing
+        self._clock = 0.0  # the seconds used by the owner served last; an idle owner catches up to it
 
     def close(self) -> None:
         self._pool.shutdown()
@@ -97,4 +97,5 @@ class Probe(Generic[T]):
                 return await self._lane.run(self, self._work)
             finally:
                 ended = time.monotonic()
-                self._rested_at = ended + min(9 * (ended - started), 0.5)  # a slow one was mostly waiting
+                # The rest has a limit, because a slow run spent its time waiting, not working.
+                self._rested_at = ended + min(9 * (ended - started), 0.5)

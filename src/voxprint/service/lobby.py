@@ -39,7 +39,10 @@ class Lobby:
 
 
 class LobbyProtocol(H11Protocol):
-    """uvicorn limits the size of headers with h11 only, and the time that they take with no parser."""
+    """Puts each new connection in the lobby, since uvicorn sets no limit on the time that headers take.
+
+    It is built on h11, the only parser with which uvicorn limits their size.
+    """
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)

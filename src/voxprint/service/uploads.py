@@ -1,4 +1,4 @@
-"""A request's body -> recordings in memory. Starlette's own forms would spool large ones to disk."""
+"""Read a request's body into recordings in memory. Starlette's own forms would spool large ones to disk."""
 
 import io
 from collections.abc import Callable
@@ -99,11 +99,12 @@ async def read_recordings(request: Request, caller: Caller, *, most: int) -> lis
     async def receive(write: Callable[[bytes], object]) -> None:
         check_size(int(request.headers.get("content-length", 0)))
         received = 0
-        async with caller.claim.uploading(settings.upload_seconds):
+        async with caller.reservation.uploading(settings.upload_seconds):
             async for chunk in request.stream():
                 if chunk:
-                    check_size(received := received + len(chunk))
-                    caller.claim.received(len(chunk))
+                    received += len(chunk)
+                    check_size(received)
+                    caller.reservation.received(len(chunk))
                     write(chunk)
 
     try:

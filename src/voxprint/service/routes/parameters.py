@@ -3,12 +3,12 @@
 from typing import Annotated
 from urllib.parse import unquote_to_bytes
 
-from fastapi import Depends, Header, Path, Query
+from fastapi import Header, Path, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from voxprint.calibration.thresholds import HIGHEST_RATE, LOWEST_RATE
-from voxprint.service.callers import AnyCaller
 
+# Error codes, for the OpenAPI description: of every route, and of those that need a full key.
 ALWAYS = ("unauthorized", "bad_input", "overloaded", "store_unavailable")
 MANAGING = (*ALWAYS, "forbidden", "not_found", "bad_name")
 
@@ -34,24 +34,17 @@ def _decoded(name: str) -> str:
     return unquote_to_bytes(name.encode("latin-1")).decode(errors="surrogateescape")
 
 
-async def _retry_key(
-    caller: AnyCaller,
-    sent: Annotated[
-        str | None,
-        Header(
-            alias="Idempotency-Key",
-            max_length=255,
-            description="For 10 minutes, the same request with the same value gets its first answer.",
-        ),
-    ] = None,
-) -> str | None:
-    return sent and f"{caller.key.id}:{sent}"
-
-
 Name = Annotated[
     str,
     Path(description="Up to 128 characters of any script, percent-encoded as UTF-8."),
     AfterValidator(_decoded),
 ]
 NoQuery = Annotated[Options, Query()]
-RetryKey = Annotated[str | None, Depends(_retry_key)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        max_length=255,
+        description="For 10 minutes, the same request with the same value gets its first answer.",
+    ),
+]

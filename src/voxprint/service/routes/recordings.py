@@ -13,7 +13,7 @@ from voxprint.service import schemas
 from voxprint.service.callers import AnyCaller, Caller, FullCaller
 from voxprint.service.costs import is_short, refuse_dense
 from voxprint.service.errors import documented
-from voxprint.service.routes.parameters import ALWAYS, MANAGING, Deciding, Name, Options, RetryKey
+from voxprint.service.routes.parameters import ALWAYS, MANAGING, Deciding, IdempotencyKey, Name, Options
 from voxprint.service.uploads import read_recordings
 
 T = TypeVar("T")
@@ -38,7 +38,8 @@ def _body(audio: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
-_ONE, _SEVERAL = _body(_FILE), _body({"type": "array", "items": _FILE, "minItems": 1})
+_ONE = _body(_FILE)
+_SEVERAL = _body({"type": "array", "items": _FILE, "minItems": 1})
 
 
 class Upload(Options):
@@ -83,10 +84,15 @@ async def _long_job(caller: Caller, audio: list[io.BytesIO], query: Upload, work
     openapi_extra=_SEVERAL,
 )
 async def enroll(
-    request: Request, caller: FullCaller, name: Name, query: Annotated[Enroll, Query()], retry_key: RetryKey
+    request: Request,
+    caller: FullCaller,
+    name: Name,
+    query: Annotated[Enroll, Query()],
+    sent_key: IdempotencyKey = None,
 ) -> Response:
     """Make a speaker's voiceprint from one or more recordings."""
     audio = await read_recordings(request, caller, most=caller.settings.max_recordings)
+    retry_key = caller.retry_key(sent_key)
     work = partial(caller.store.enroll, name, audio, actor=caller.actor, retry_key=retry_key, **dict(query))
     enrolment = await _long_job(caller, audio, query, work)
     return JSONResponse(enrolment.to_dict(), 200 if enrolment.replaced else 201)
@@ -101,10 +107,15 @@ async def enroll(
     openapi_extra=_SEVERAL,
 )
 async def update(
-    request: Request, caller: FullCaller, name: Name, query: Annotated[Add, Query()], retry_key: RetryKey
+    request: Request,
+    caller: FullCaller,
+    name: Name,
+    query: Annotated[Add, Query()],
+    sent_key: IdempotencyKey = None,
 ) -> Response:
     """Add speech to a voiceprint. Speech that is clearly someone else's is refused."""
     audio = await read_recordings(request, caller, most=caller.settings.max_recordings)
+    retry_key = caller.retry_key(sent_key)
     work = partial(caller.store.update, name, audio, actor=caller.actor, retry_key=retry_key, **dict(query))
     return JSONResponse((await _long_job(caller, audio, query, work)).to_dict())
 
@@ -126,12 +137,18 @@ async def assess(request: Request, caller: FullCaller, query: Annotated[Upload, 
     openapi_extra=_ONE,
 )
 async def verify(
-    request: Request, caller: AnyCaller, name: Name, query: Annotated[Verify, Query()], retry_key: RetryKey
+    request: Request,
+    caller: AnyCaller,
+    name: Name,
+    query: Annotated[Verify, Query()],
+    sent_key: IdempotencyKey = None,
 ) -> Response:
     """Decide whether a recording is of this speaker. A rejection is a 200 too: read `accepted`."""
     await caller.check_rate(query.false_accept_rate)
     [audio] = await read_recordings(request, caller, most=1)
+    retry_key = caller.retry_key(sent_key)
     work = partial(caller.store.verify, name, audio, actor=caller.actor, retry_key=retry_key, **dict(query))
+    # Telling a recording's length may take decoding, so that too is done in a thread.
     decision = await caller.short_job(lambda: work() if is_short(audio, query.format) else None)
     if decision is None:
         decision = await _long_job(caller, [audio], query, work)

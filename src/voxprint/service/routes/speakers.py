@@ -10,7 +10,7 @@ from pydantic import Field
 from voxprint.service import schemas
 from voxprint.service.callers import FullCaller, full_key
 from voxprint.service.errors import documented
-from voxprint.service.routes.parameters import MANAGING, Name, NoQuery, Options, RetryKey
+from voxprint.service.routes.parameters import MANAGING, IdempotencyKey, Name, NoQuery, Options
 from voxprint.service.uploads import refuse_body
 
 router = APIRouter(
@@ -60,14 +60,16 @@ async def get_speaker(caller: FullCaller, name: Name, _: NoQuery) -> Response:
 
 
 @router.delete("/speakers/{name}", status_code=204)
-async def delete_speaker(caller: FullCaller, name: Name, _: NoQuery, retry_key: RetryKey) -> None:
+async def delete_speaker(caller: FullCaller, name: Name, _: NoQuery, sent_key: IdempotencyKey = None) -> None:
     """Erase a speaker's voiceprint. The audit trail keeps their name."""
+    retry_key = caller.retry_key(sent_key)
     await caller.query(lambda: caller.store.speakers.delete(name, actor=caller.actor, retry_key=retry_key))
 
 
 @router.post("/speakers/{name}/unlock", status_code=204)
-async def unlock_speaker(caller: FullCaller, name: Name, _: NoQuery, retry_key: RetryKey) -> None:
+async def unlock_speaker(caller: FullCaller, name: Name, _: NoQuery, sent_key: IdempotencyKey = None) -> None:
     """End a speaker's lock, and clear the count of rejections."""
+    retry_key = caller.retry_key(sent_key)
     await caller.query(lambda: caller.store.speakers.unlock(name, actor=caller.actor, retry_key=retry_key))
 
 

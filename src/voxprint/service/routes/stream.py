@@ -24,8 +24,10 @@ from voxprint.store import Session
 router = APIRouter(prefix="/v1")
 
 _MESSAGES_PER_SECOND = 500  # of a session's longest time; a packet is usually 20 ms
-_LONGEST_PAUSE = 0.12  # seconds; a `finish` may wait so long
-_PAUSE_PER_CALL = 0.001  # so a worker with few calls hardly pauses
+# Pauses between reads of a call's socket, in seconds.
+_PAUSE_PER_CALL = 0.001  # so that a worker with few calls does not pause
+_SHORTEST_PAUSE = 0.02  # one packet; a shorter pause would gather nothing
+_LONGEST_PAUSE = 0.12  # a `finish` may wait so long to be read
 
 
 class Stream(Deciding):
@@ -76,15 +78,17 @@ class _Call:
 
     def __init__(self, websocket: WebSocket, caller: Caller, session: Session, query: Stream) -> None:
         self._websocket, self._caller, self._session = websocket, caller, session
-        self._as_arrays, coding = query.format is None, PACKET_FORMATS[query.format or "slin"]
-        self._second = query.rate or coding.rate * coding.width  # the length of a chunk that lasts so long
+        self._as_arrays = query.format is None
+        coding = PACKET_FORMATS[query.format or "slin"]
+        self._length_per_second = query.rate or coding.rate * coding.width  # in samples, or in bytes
         self._transport: asyncio.Transport = websocket.state.connection
         self._ends_at = asyncio.get_running_loop().time() + caller.settings.session_seconds
         self._messages_left = _MESSAGES_PER_SECOND * caller.settings.session_seconds
 
     async def decide(self) -> Decision:
         """However the call ends, the session is finished, and so counted and audited."""
-        analyse, session = partial(self._caller.short_job, patient=True), self._session
+        session = self._session
+        analyse = partial(self._caller.short_job, patient=True)
         try:
             while await _tell(self._websocket, {"type": "progress", **session.progress.to_dict()}):
                 if (chunk := await self._buffer_until_due()) is None:
@@ -99,7 +103,8 @@ class _Call:
 
     async def _buffer_until_due(self) -> Any:
         """Returns the chunk that is due for analysis, or None when no more audio will come."""
-        clock, idle_seconds = asyncio.get_running_loop().time, self._caller.settings.idle_seconds
+        clock = asyncio.get_running_loop().time
+        idle_seconds = self._caller.settings.idle_seconds
         renew_at = 0.0
         with suppress(TimeoutError):
             async with asyncio.timeout(None) as timeout:
@@ -111,21 +116,27 @@ class _Call:
                     if chunk is None or self._session.due(chunk):
                         return chunk
                     self._session.feed(chunk)
-                    if self._transport.is_reading():  # uvicorn reads again when we have had every message
+                    if self._transport.is_reading():  # uvicorn resumes reading once its queue is empty
                         await self._let_packets_gather()
         return None
 
     async def _let_packets_gather(self) -> None:
-        """A read of the socket costs more than a packet. So read less often, unless an analysis is near."""
+        """A read of the socket costs more than a packet. So read less often, but never delay an analysis."""
         seconds = min(_PAUSE_PER_CALL * self._caller.capacity.sessions.held.total(), _LONGEST_PAUSE)
-        if seconds > 0.02 and not self._session.due(bytes(round(seconds * self._second))):
+        while seconds > _SHORTEST_PAUSE and self._due_within(seconds):
+            seconds /= 2
+        if seconds > _SHORTEST_PAUSE:
             self._transport.pause_reading()
             try:
                 await asyncio.sleep(seconds)
             finally:
                 self._transport.resume_reading()
 
+    def _due_within(self, seconds: float) -> bool:
+        return self._session.due(bytes(round(seconds * self._length_per_second)))
+
     def _audio(self, message: Any) -> Any:
+        """The message's chunk of audio, or None if it ends the call."""
         self._messages_left -= 1
         if self._messages_left < 0:
             raise RequestError("too_large", "The session has too many messages. Send 20 ms or more in each.")

@@ -13,7 +13,7 @@ from sqlalchemy import Row, select
 
 from voxprint.audio import AudioSource
 from voxprint.errors import NoSpeechError, ReplayError
-from voxprint.model import Candidate, Decision, Voiceprint
+from voxprint.model import Candidate, Decision, Test, Voiceprint
 from voxprint.store.audit import Action
 from voxprint.store.backends.engines import Turn
 from voxprint.store.context import Context, Scoring, find_listed, record_listed
@@ -82,7 +82,7 @@ class Claim:
         """For the model's `verify` and `session`."""
         return self.scoring.options | {"watch": self.scoring.listed or None, "heard": self.heard.fingerprints}
 
-    def score(self, audio: AudioSource) -> Decision:
+    def score(self, audio: AudioSource | Test) -> Decision:
         return self.scoring.model.verify(self.voiceprint, audio, **self.options)
 
     def count_in_advance(self) -> None:
@@ -96,13 +96,13 @@ class Claim:
             self.request.action.record(access, "started")
         self.counted = True
 
-    def settle(self, decision: Decision, audio: AudioSource, retry: Retry) -> Decision:
+    def settle(self, decision: Decision, audio: AudioSource | Test, retry: Retry) -> Decision:
         """Count and record a decision on `audio`, and return the one to give."""
         hits = [*decision.watched, *find_listed(self.scorings[1:], audio)]
         while True:
             self.heard.refuse(decision.fingerprint)
-            if decision.accepted:
-                self._refuse_longer_copy(audio)
+            if decision.accepted and any(self.heard.cut_short):
+                self._refuse_longer_copy(self.scoring.model.scorer.test(audio))
             with self.request.context.tenant.write(Turn.SHARED) as access:
                 speaker = access.speaker(self.request.name, BY_NAME_LOCKING)
                 if (first := self.first_decision(access, speaker, retry)) is not None:
@@ -119,15 +119,14 @@ class Claim:
             threshold = max(again.threshold, decision.threshold)
             decision = replace(again, threshold=threshold, accepted=again.llr >= threshold)
 
-    def _refuse_longer_copy(self, audio: AudioSource) -> None:
+    def _refuse_longer_copy(self, test: Test) -> None:
         """A session hears a call only until it accepts, so a replay of the call could get in on the rest.
 
         Honest calls share a prompt too, but a prompt is not in the speaker's voice.
         """
-        model = self.scoring.model
-        for part in self.heard.accepted_parts(model.utterance(audio)):
+        for part in self.heard.accepted_parts(test.utterance):
             try:
-                decision = model.verify(self.voiceprint, part, **self.scoring.options)
+                decision = self.scoring.model.verify(self.voiceprint, part, **self.scoring.options)
             except (NoSpeechError, ReplayError):
                 continue
             if decision.accepted:
@@ -189,7 +188,8 @@ def verify(
         refuse_locked(claim.speaker)
     sound = context.read(audio, claim.scoring.model.rate, channel, format)
     retry = Retry(retry_key, actor, "verify", request.name, sound)
-    with context.watching_refusals(claim.scorings, lambda: sound, actor):
+    test = claim.scoring.model.test(sound)
+    with context.watching_refusals(claim.scorings, lambda: test, actor):
         if retry:  # before scoring, which would take an accepted recording for a replay
             with context.tenant.write(Turn.SHARED) as access:
                 first = claim.first_decision(access, access.speaker(request.name), retry)
@@ -199,4 +199,4 @@ def verify(
         if request.guard and claim.speaker.has_hashes:
             with context.tenant.read() as access:
                 refuse_hashed(access, claim.speaker, sound)
-        return claim.settle(claim.score(sound), sound, retry)
+        return claim.settle(claim.score(test), test, retry)

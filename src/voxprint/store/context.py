@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from voxprint.audio import AudioSource, Sound, read_audio
 from voxprint.errors import EmptyAudioError, LimitError, NoSpeechError, ReplayError
-from voxprint.model import Candidate, Model, Population, Voiceprint
+from voxprint.model import Candidate, Model, Population, Test, Voiceprint
 from voxprint.store.audit import Action
 from voxprint.store.backends.engines import Turn
 from voxprint.store.errors import LockedError
@@ -80,7 +80,7 @@ class Context(Struct, frozen=True):
 
     @contextmanager
     def watching_refusals(
-        self, scorings: Sequence[Scoring], audio: Callable[[], AudioSource], actor: str | None
+        self, scorings: Sequence[Scoring], audio: Callable[[], AudioSource | Test], actor: str | None
     ) -> Iterator[None]:
         """A call that is refused for a lock or as a replay is still checked against the watch lists."""
         try:
@@ -92,7 +92,7 @@ class Context(Struct, frozen=True):
             raise
 
 
-def find_listed(scorings: Sequence[Scoring], audio: AudioSource) -> list[Candidate]:
+def find_listed(scorings: Sequence[Scoring], audio: AudioSource | Test) -> list[Candidate]:
     """The speakers on the watch lists whose voice `audio` has."""
     hits: list[Candidate] = []
     for scoring in scorings:

@@ -9,9 +9,10 @@ from typing import Any
 from msgspec import Struct
 from sqlalchemy import Row, bindparam, select
 
-from voxprint.audio import AudioSource, Sound
+from voxprint.audio import AudioSource
 from voxprint.errors import NoSpeechError, VoiceprintError
-from voxprint.model import Candidate, Identification
+from voxprint.model import Candidate, Identification, Test
+from voxprint.model.index import SHORTLIST
 from voxprint.store.audit import Action
 from voxprint.store.backends.engines import Turn
 from voxprint.store.claims import WITH_WHOLE_AND_HEARD, enrolled_anew, used_now
@@ -25,8 +26,6 @@ from voxprint.store.tenant import BY_NAME_LOCKING, Access
 from voxprint.store.voiceprints import compact_voiceprints, speakers_of_model, whole_voiceprint
 
 INDEX_FROM = 1000  # speakers; among fewer, a shortlist saves little
-# A voice that reaches the threshold for so large a search is far ahead of the rest, and in the first few.
-SHORTLIST = 128
 
 _LOCKED = select(speakers).where(
     speakers.c.tenant == bindparam("tenant"), speakers.c.locked_until > bindparam("now")
@@ -94,15 +93,16 @@ class Search:
         with context.watching_refusals(self._scorings, lambda: sound, actor):
             results, refusals = [], []
             for scoring in self._scorings:
+                test = scoring.model.test(sound)
                 try:
-                    results.append(self._confirmed(scoring, self._search(scoring, sound), sound))
+                    results.append(self._confirmed(scoring, self._search(scoring, test), test))
                 except NoSpeechError as error:  # another model may make more of the audio
                     refusals.append(error)
             if refusals and not any(result.candidates for result in results):
                 raise refusals[0]
             return self._record(self._merged(results))
 
-    def _ids(self, scoring: Scoring, sound: Sound) -> Iterable[int]:
+    def _ids(self, scoring: Scoring, test: Test) -> Iterable[int]:
         identity, tenant = scoring.model.identity, self._context.tenant
         if self._members is not None:
             return self._members.get(identity, ())
@@ -110,22 +110,22 @@ class Search:
         worth_indexing = self._query.indexed and count >= INDEX_FROM
         if worth_indexing and (index := self._context.galleries.index(scoring.model)):
             size = max(SHORTLIST, 3 * self._query.top) + len(self._hidden)
-            return index.shortlist(tenant, sound, size, revision=self._revision, count=count)
+            return index.shortlist(tenant, test, size, revision=self._revision, count=count)
         return speakers_of_model(tenant, identity)
 
-    def _search(self, scoring: Scoring, sound: Sound) -> Identification:
-        ids = [number for number in self._ids(scoring, sound) if number not in self._hidden]
+    def _search(self, scoring: Scoring, test: Test) -> Identification:
+        ids = [number for number in self._ids(scoring, test) if number not in self._hidden]
         rows = compact_voiceprints(self._context.tenant, scoring.model.identity, ids)
         return scoring.model.identify(
             ((name, data) for _, name, data in rows),
-            sound,
+            test,
             top=self._query.top,
             among=self._among,
             watch=scoring.listed or None,
             **scoring.options,
         )
 
-    def _confirmed(self, scoring: Scoring, found: Identification, sound: Sound) -> Identification:
+    def _confirmed(self, scoring: Scoring, found: Identification, test: Test) -> Identification:
         """Score the named speaker again with the full replay check, which compact voiceprints lack."""
         if (name := found.speaker) is None:
             return found
@@ -141,14 +141,14 @@ class Search:
                     found, speaker=None, candidates=found.candidates[1:], skipped=(*found.skipped, name)
                 )
             if self._query.guard and speaker.has_hashes:
-                refuse_hashed(access, speaker, sound)
+                refuse_hashed(access, speaker, test.utterance.sound)
         heard.refuse(found.fingerprint)
         more_to_match = heard.fingerprints or voiceprint.fingerprint != voiceprint.compact_fingerprint
         changed_since = speaker.revision > self._revision
         if not (more_to_match or changed_since):
             return found
         again = scoring.model.identify(
-            {name: voiceprint}, sound, among=self._among, heard=heard.fingerprints, **scoring.options
+            {name: voiceprint}, test, among=self._among, heard=heard.fingerprints, **scoring.options
         )
         candidates = (*again.candidates, *found.candidates[1:])
         return replace(again, candidates=candidates, watched=found.watched, skipped=found.skipped)

@@ -49,16 +49,7 @@ _HOMES = {
     "evaluation.results": ("evaluate",),
     "store": ("Store",),
 }
-_NEED_TRAIN = (
-    "calibrate",
-    "evaluate",
-    "fuse",
-    "read_corpus",
-    "read_protocol",
-    "score",
-    "train",
-    *_HOMES["embeddings"],
-)
+_WITHOUT_EXTRAS = ("audio", "model", "store", "training.adaptation")  # the others need `train`
 
 __all__ = [
     "Audio",
@@ -106,18 +97,18 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("voxprint")
-    if name in _NEED_TRAIN:
+    module = next((module for module, names in _HOMES.items() if name in names), None)
+    if module is None:
+        raise AttributeError(f"module 'voxprint' has no attribute {name!r}")
+    if module not in _WITHOUT_EXTRAS:
         from voxprint.extras import require
 
         try:
             require("train", f"voxprint.{name}")
         except InstallationError as error:
             return _unavailable(error)
-    for module, names in _HOMES.items():
-        if name in names:
-            globals()[name] = getattr(import_module(f"voxprint.{module}"), name)
-            return globals()[name]
-    raise AttributeError(f"module 'voxprint' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"voxprint.{module}"), name)
+    return globals()[name]
 
 
 def _unavailable(error: InstallationError) -> Any:

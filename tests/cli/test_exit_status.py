@@ -77,6 +77,15 @@ def test_ctrl_c(run, monkeypatch):
     assert run("compare a.wav b.wav") == (130, "", "")
 
 
+def test_exit_handlers_run_and_their_output_arrives():
+    program = (
+        "import atexit; from voxprint import process; process.start_and_stop_quickly()\n"
+        "atexit.register(print, 'tidied'); process.end_with(3)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (3, "tidied\n")
+
+
 def test_an_installation_without_click():
     program = "import sys; sys.modules['click'] = None; from voxprint.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)

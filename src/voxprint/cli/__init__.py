@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from voxprint.cli.output import print_error, print_message
 from voxprint.errors import InstallationError, NoSpeechError, VoxprintError
-from voxprint.process import start_and_stop_quickly
+from voxprint.process import end_with, start_and_stop_quickly
 
 # Each module has these commands. Only the one asked for is imported, to start fast.
 COMMANDS = {
@@ -58,9 +58,9 @@ def main(arguments: list[str] | None = None) -> None:
         status = run(arguments)
         if sys.stdout:
             sys.stdout.flush()
-    except BaseException as error:  # Python's own status for any of them is that of a rejection
+    except BaseException as error:  # left to Python, the status would be 1, which means a rejection
         status = _report(error, sys.argv[1:] if arguments is None else arguments)
-    sys.exit(status)
+    end_with(status)
 
 
 def _report(error: BaseException, arguments: list[str]) -> int:
@@ -76,7 +76,7 @@ def _report(error: BaseException, arguments: list[str]) -> int:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
-        except OSError:  # Python's last flush would fail too, aloud and with a status of its own
+        except OSError:  # else Python's last flush would print an error, and change the status
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return status
 

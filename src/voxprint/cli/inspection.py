@@ -70,16 +70,16 @@ def _audio_facts(source: str, model: Model, channel: int | None, format: str | N
     facts = {"kind": "audio", "coding": sound.coding, "rate": sound.source_rate, "channels": sound.channels}
     facts |= {"seconds": round(sound.seconds, 2), "clipped_share": round(sound.clipped, 4)}
     try:
-        heard = model.utterance(sound).every_band()
+        bands = model.utterance(sound).every_band()
     except NoSpeechError as error:
         print_message(str(error))
         return {**facts, "speech_seconds": 0.0, "bands": []}
-    speech = next(iter(heard.values()))
+    speech = next(iter(bands.values()))
     facts |= {
         "speech_seconds": round(speech.seconds, 2),
         "speech_over_noise_db": round(speech.quality.snr_db, 1),
     }
-    return {**facts, "bands": list(heard)}
+    return {**facts, "bands": list(bands)}
 
 
 @click.command()
@@ -100,9 +100,11 @@ def inspect(
         facts = {"kind": "voiceprint", **Voiceprint.from_bytes(Path(target).read_bytes()).to_dict()}
     else:
         facts = _audio_facts(target, load(model), channel, format)
-    shown = {
-        key: ", ".join(value) or "none" if isinstance(value, list) else value for key, value in facts.items()
-    }
-    print_result(
-        facts, "\n".join(f"{key.replace('_', ' '):<22}{shown[key]}" for key in shown), as_json=as_json
-    )
+    lines = (f"{key.replace('_', ' '):<22}{_shown(value)}" for key, value in facts.items())
+    print_result(facts, "\n".join(lines), as_json=as_json)
+
+
+def _shown(value: object) -> object:
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return value

@@ -38,9 +38,8 @@ def list_keys(store: str | None, tenant: str, as_json: bool) -> None:
 
     def line(row: dict[str, Any]) -> str:
         revoked = f"\trevoked {row['revoked_at']}" if row["revoked_at"] else ""
-        return (
-            f"{row['name']}\t{'verify-only' if row['verify_only'] else 'full'}\t{row['created_at']}{revoked}"
-        )
+        scope = "verify-only" if row["verify_only"] else "full"
+        return f"{row['name']}\t{scope}\t{row['created_at']}{revoked}"
 
     with open_store(store, tenant) as opened:
         print_list("keys", (key.to_dict() for key in opened.keys), line, as_json=as_json)

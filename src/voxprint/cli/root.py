@@ -26,8 +26,9 @@ def _past_click() -> Iterator[None]:
 
 class _Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        options = args.index("--") if "--" in args else len(args)
-        args = [word for word in args[:options] if word != "--traceback"] + args[options:]  # main() reads it
+        # --traceback may stand anywhere among the options, and `main` has read it.
+        end = args.index("--") if "--" in args else len(args)
+        args = [word for word in args[:end] if word != "--traceback"] + args[end:]
         with _past_click():  # --help prints from here
             return super().parse_args(ctx, args)
 

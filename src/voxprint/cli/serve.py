@@ -1,4 +1,4 @@
-"""serve."""
+"""serve: the HTTP API."""
 
 from pathlib import Path
 from typing import Any

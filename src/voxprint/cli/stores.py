@@ -1,4 +1,4 @@
-"""What the commands on a store share: opening it, and printing or saving what it holds."""
+"""What the commands on a store share: their options, opening it, and printing its lists."""
 
 import json
 import sys

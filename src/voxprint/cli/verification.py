@@ -56,7 +56,7 @@ def compare(
     voiceprint = loaded.enroll(first, channel=channel, format=format)
     decision = loaded.verify(voiceprint, second, channel=channel, format=format)
     _warn(voiceprint.warnings)
-    _decide(decision, as_json=as_json)
+    _print_decision(decision, as_json=as_json)
 
 
 @click.command()
@@ -143,7 +143,7 @@ def verify(
             channel=channel,
             format=format,
         )
-    _decide(decision, as_json=as_json)
+    _print_decision(decision, as_json=as_json)
 
 
 @click.command()
@@ -221,7 +221,7 @@ def _refusals_warn_of_listed() -> Iterator[None]:
         raise
 
 
-def _decide(decision: "Decision", *, as_json: bool) -> None:
+def _print_decision(decision: "Decision", *, as_json: bool) -> None:
     text = (
         f"{'accepted' if decision.accepted else 'rejected'}: score {decision.llr:.2f}, "
         f"threshold {decision.threshold:.2f}, {decision.speech_seconds:.1f} s of speech"

@@ -48,18 +48,17 @@ def test_a_list_gets_the_scores_of_verify_in_its_own_order(request, protocol, na
     )
 
 
-def test_each_recording_is_decoded_once(model, protocol, monkeypatch, tmp_path):
-    # Cutting a test's own sound out of it takes its samples again, so those trials are left out.
-    trials, apart = protocol.trials, np.isfinite(voxprint.score(model, protocol, jobs=1))
-    trials = replace(trials, model_index=trials.model_index[apart], test_index=trials.test_index[apart])
-    protocol = replace(protocol, trials=trials)
+def test_each_recording_is_decoded_once_and_again_only_to_be_cut(model, protocol, monkeypatch, tmp_path):
     reads, read = Counter(), voxprint.Recording.read
     monkeypatch.setattr(
         voxprint.Recording, "read", lambda self, rate: reads.update([self.path]) or read(self, rate)
     )
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
-    voxprint.score(model, protocol, jobs=1)
-    assert list(reads.values()) == [1] * 9
+    llrs = voxprint.score(model, protocol, jobs=1)
+    # Samples are neither cached nor held, so a test that shares an enrolment's sound is read again to cut it.
+    cut = {protocol.tests[test].path for test in protocol.trials.test_index[llrs == -np.inf]}
+    assert [reads.pop(path) for path in cut] == [2] * 5
+    assert list(reads.values()) == [1] * 4
     assert not any((tmp_path / "home").rglob("*.*"))
 
 
@@ -69,7 +68,8 @@ def test_a_kept_cache_follows_its_files_and_model(model, other_model, protocol, 
     for each in (other_model, model):
         after = voxprint.score(each, protocol, jobs=1, cache=tmp_path / "cache")
         np.testing.assert_allclose(after, one_at_a_time(each, protocol), atol=1e-3)
-    assert not np.allclose(after, before, rtol=0, atol=1)
+    decided = np.isfinite(before) & np.isfinite(after)
+    assert np.abs(after[decided] - before[decided]).max() > 1
 
 
 def test_silence_on_either_side_is_undecided_and_named(model, examples, tmp_path, caplog):

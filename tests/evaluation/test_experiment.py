@@ -107,6 +107,7 @@ def test_one_fold_reports_the_best_of_the_reported_trials(home, findings):
     found = run(home, text, "flattered", head=f"folds = 1\n{HEAD}", cache=home / "all/cache")
     table = found.tables["results.voices"]
     assert table.records[0]["eer"] == min(record["eer"] for record in found.tables["tuning"].records)
+    assert table.records[0]["eer"] == voxprint.evaluate(scores(home, "flattered", "super")).metrics["eer"]
     assert "flatters" in table.note
 
 

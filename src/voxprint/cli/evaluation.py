@@ -90,8 +90,9 @@ def evaluate(
             for warning in system.warnings:
                 print_message(wording.printable(f"{system.name}: {warning}"))
 
-    data = systems[0].to_dict()
-    if len(systems) > 1:
+    if len(systems) == 1:
+        data = systems[0].to_dict()
+    else:
         data = {
             "systems": [system.to_dict() for system in systems],
             "differences": [difference.to_dict() for difference in results.compare_with_first(systems)],

@@ -39,14 +39,16 @@ def fuse(
     check_output(output, SCORES, *scores, trials, weights)
     if weights:
         refuse_options(["save_weights", "p_target", "folds", "seed"], "is for fitting, not --weights")
-        fused, facts, lines = fusion.Fusion.load(weights).apply(scores, trials), {}, []
+        fused = fusion.Fusion.load(weights).apply(scores, trials)
+        facts, lines = {}, []
     else:
         if save_weights:
             check_output(save_weights, FUSION_WEIGHTS, *scores, trials)
             if save_weights.resolve() == output.resolve():
                 raise click.UsageError("--save-weights and --output name one file. Give each its own.")
         result = fusion.fuse(scores, trials, p_target=p_target, folds=folds, seed=seed)
-        fused, facts, lines = result.scores, result.to_dict(), [terminal.fusion_summary(result)]
+        fused = result.scores
+        facts, lines = result.to_dict(), [terminal.fusion_summary(result)]
         if save_weights:
             result.fusion.save(save_weights)
     # Labels stay where they were: in the trial list, or beside the scores.

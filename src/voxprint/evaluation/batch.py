@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from voxprint.arrays import Floats, Ints
+from voxprint.arrays import Bools, Floats, Ints
 from voxprint.calibration.calibration import Calibration
 from voxprint.corpus import Protocol, Recording
 from voxprint.corpus.problems import quoted
@@ -29,8 +29,9 @@ from voxprint.recipe.settings import System
 
 Source: TypeAlias = tuple[Recording, Outcome | None]  # with its features, if the cache has them
 MOST_CACHED = 10_000  # past this, decoding again costs less than the disk space
-ENROLMENTS_PER_TASK, TESTS_PER_TASK = 16, 64
-MOST_NAMED = 10
+ENROLMENTS_PER_TASK = 16
+TESTS_PER_TASK = 64
+MOST_NAMED = 10  # reasons, in warnings
 FIRST_SEARCHED = 8  # enrolments, for a sound that they share with a test
 
 
@@ -62,7 +63,9 @@ def _trained(model: Model, utterances: Sequence[CachedUtterance]) -> list[Record
 
 def _enroll(path: Path, enrolments: Sequence[Sequence[Source]]) -> tuple[list[bytes | None], _Notes]:
     """Each enrolment's voiceprint, from those of its recordings that have speech."""
-    model, packed, notes = shared_model(path), list[bytes | None](), _Notes([], [])
+    model = shared_model(path)
+    packed: list[bytes | None] = []
+    notes = _Notes([], [])
     for sources in enrolments:
         utterances = [CachedUtterance(model.pipeline, *source) for source in sources]
         try:
@@ -91,7 +94,7 @@ def _raw_scores(model: Model, system: str | None, gallery: Gallery, test: Test, 
     return Calibration(fusion).fuse(trial)
 
 
-def _unheard_scores(
+def _scores_less_shared(
     scores: Callable[[Test, Ints], Floats],
     whole: Test,
     references: Sequence[Sequence[Fingerprint]],
@@ -107,12 +110,13 @@ def _unheard_scores(
         suspects = (-found).argsort()[:FIRST_SEARCHED].tolist()
         if whole.without([each for place in suspects for each in references[place]]) is whole:
             return found
-    found, places = np.full(len(rows), -np.inf), defaultdict[Test, list[int]](list)
+    found = np.full(len(rows), -np.inf)
+    places: dict[Test, list[int]] = defaultdict(list)  # by what is left of the test
     for place, own in enumerate(references):
         places[whole.without(own)].append(place)
-    for rest, alike_places in places.items():
+    for rest, own_places in places.items():
         try:
-            found[alike_places] = scores(rest, rows[alike_places])
+            found[own_places] = scores(rest, rows[own_places])
         except (NoSpeechError, ReplayError) as error:
             reasons.append(str(error))
     return found
@@ -128,12 +132,14 @@ def _score(
     raw: bool,
     system: str | None,
 ) -> tuple[Floats, _Notes]:
-    """Score trials, which are sorted by `test_of`."""
-    model, voiceprints = shared_model(path), [Voiceprint.from_bytes(data) for data in packed]
+    """Score trials. `print_of` indexes `packed`, and the sorted `test_of` indexes `sources`."""
+    model = shared_model(path)
+    voiceprints = [Voiceprint.from_bytes(data) for data in packed]
     scores = partial(_raw_scores, model, system) if raw or system else Judge(model.scorer).llrs
     utterances = [CachedUtterance(model.pipeline, *source) for source in sources]
     tests = [Test(model.scorer, utterance) for utterance in utterances]
-    llrs, reasons = np.full(len(test_of), -np.inf), list[str]()
+    llrs = np.full(len(test_of), -np.inf)
+    reasons: list[str] = []
     offers = {tuple(voiceprint.bands) for voiceprint in voiceprints}
     for members in alike(voiceprints):
         gallery = Gallery([voiceprints[member] for member in members], model.bands)
@@ -142,7 +148,7 @@ def _score(
             whole = tests[test_of[own[0]]]
             references = [voiceprints[n].references for n in print_of[own]]
             rows = np.searchsorted(members, print_of[own])
-            llrs[own] = _unheard_scores(partial(scores, gallery), whole, references, rows, reasons)
+            llrs[own] = _scores_less_shared(partial(scores, gallery), whole, references, rows, reasons)
             for offered in offers:  # A later gallery may need another band, so take it before the samples go.
                 with suppress(NoSpeechError):
                     whole.band(offered)
@@ -160,7 +166,8 @@ def _sources(
 
     uses = [*(recording for own in protocol.enrolments for recording in own), *protocol.tests]
     counts = Counter(map(key, uses))
-    kept = list({key(each): each for each in uses if counts[key(each)] >= least_uses}.values())[:MOST_CACHED]
+    distinct = {key(each): each for each in uses if counts[key(each)] >= least_uses}
+    kept = list(distinct.values())[:MOST_CACHED]
     outcomes = dict(zip(map(key, kept), cache_features(kept, model.pipeline, cache, workers), strict=True))
     return lambda recording: (anchored(recording), outcomes.get(key(recording)))
 
@@ -180,6 +187,24 @@ def _warn(notes: Sequence[_Notes]) -> None:
         )
 
 
+def _enroll_all(
+    path: Path, enrolments: Sequence[Sequence[Source]], workers: Workers
+) -> tuple[list[bytes | None], list[_Notes]]:
+    starts = range(0, len(enrolments), ENROLMENTS_PER_TASK)
+    tasks = [(path, enrolments[start : start + ENROLMENTS_PER_TASK]) for start in starts]
+    results = list(workers.map(_enroll, tasks, "Enrolment"))
+    return [data for packed, _ in results for data in packed], [notes for _, notes in results]
+
+
+def _chunks(protocol: Protocol, enrolled: Bools) -> list[Ints]:
+    """The trials of each task, sorted by test. Those of a model that is not `enrolled` are left out."""
+    model_of, test_of = protocol.trials.model_index, protocol.trials.test_index
+    order = np.argsort(test_of, kind="stable")
+    order = order[enrolled[model_of[order]]]
+    first_tests = range(TESTS_PER_TASK, len(protocol.tests), TESTS_PER_TASK)
+    return [chunk for chunk in np.split(order, np.searchsorted(test_of[order], first_tests)) if len(chunk)]
+
+
 def score_protocol(
     model: Model,
     protocol: Protocol,
@@ -195,32 +220,19 @@ def score_protocol(
     source = _sources(model, protocol, cache, workers, least_uses=1 if keep_features else 2)
 
     enrolments = [[source(recording) for recording in own] for own in protocol.enrolments]
-    starts = range(0, len(enrolments), ENROLMENTS_PER_TASK)
-    parts = workers.map(
-        _enroll, [(path, enrolments[s : s + ENROLMENTS_PER_TASK]) for s in starts], "Enrolment"
-    )
-    voiceprints, notes = list[bytes | None](), []
-    for packed, own_notes in parts:
-        voiceprints += packed
-        notes.append(own_notes)
+    voiceprints, notes = _enroll_all(path, enrolments, workers)
 
-    model_of, test_of = protocol.trials.model_index, protocol.trials.test_index
-    order = np.argsort(test_of, kind="stable")
-    order = order[np.array([data is not None for data in voiceprints])[model_of[order]]]
-    starts = range(0, len(protocol.tests), TESTS_PER_TASK)
-    chunks, tasks = np.split(order, np.searchsorted(test_of[order], starts[1:])), []
+    chunks = _chunks(protocol, np.array([data is not None for data in voiceprints]))
+    tasks = []
     for trials in chunks:
-        models, print_of = np.unique(model_of[trials], return_inverse=True)
-        tests, local = np.unique(test_of[trials], return_inverse=True)
+        models, print_of = np.unique(protocol.trials.model_index[trials], return_inverse=True)
+        tests, test_of = np.unique(protocol.trials.test_index[trials], return_inverse=True)
         sources = [source(protocol.tests[test]) for test in tests]
-        tasks.append(
-            (path, sources, [voiceprints[m] for m in models], print_of.astype("i4"), local.astype("i4"))
-        )
-    llrs = np.full(len(test_of), -np.inf)
-    results = workers.map(
-        partial(_score, raw=raw, system=system), [task for task in tasks if task[1]], "Trials"
-    )
-    for trials, (values, own_notes) in zip([chunk for chunk in chunks if len(chunk)], results, strict=True):
+        packed = [voiceprints[number] for number in models]
+        tasks.append((path, sources, packed, print_of.astype(np.int32), test_of.astype(np.int32)))
+    llrs = np.full(len(protocol.trials), -np.inf)
+    results = workers.map(partial(_score, raw=raw, system=system), tasks, "Trials")
+    for trials, (values, own_notes) in zip(chunks, results, strict=True):
         llrs[trials] = values
         notes.append(own_notes)
     _warn(notes)

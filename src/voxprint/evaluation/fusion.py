@@ -128,7 +128,8 @@ def fuse(
         raise VoxprintError(f"folds is {folds}, which is out of range. Give 2 to {MAX_FOLDS}.")
     names = system_names(scores)
     first, inputs = _read_systems(scores, trials, need_labels=True)
-    labels, random = np.asarray(first.labels, bool), np.random.default_rng(seed)
+    labels = np.asarray(first.labels, bool)
+    random = np.random.default_rng(seed)
     fitted = _trials_to_fit(inputs, labels, random)
 
     def fit(rows: Bools) -> Floats:
@@ -168,7 +169,7 @@ def _read_systems(
             system = read_scores(source, systems[0].trials, need_labels=False)
         else:
             system = read_scores(source, trials, need_labels=need_labels)
-        if systems and not _in_step(system, systems[0]):
+        if systems and not _same_trials(system, systems[0]):
             raise ListError(
                 f"{name}: its rows are not the trials of the first system. "
                 "List the same trials in the same order, or give every file model and test ids."
@@ -184,7 +185,7 @@ def _read_systems(
     return systems[0], np.column_stack([system.values for system in systems]).astype(float, copy=False)
 
 
-def _in_step(system: Scores, first: Scores) -> bool:
+def _same_trials(system: Scores, first: Scores) -> bool:
     """Whether nothing shows that the two differ in their trials, or in the order of those."""
     if (ours := system.trials) is not None and (theirs := first.trials) is not None:
         same_ids = all(map(operator.eq, chain(ours.models, ours.tests), chain(theirs.models, theirs.tests)))
@@ -197,7 +198,8 @@ def _in_step(system: Scores, first: Scores) -> bool:
 
 def _trials_to_fit(inputs: Floats, labels: Bools, random: np.random.Generator) -> Bools:
     """The trials that every system decided, or a sample of them."""
-    decided, fitted = np.isfinite(inputs).all(axis=1), np.zeros(len(labels), bool)
+    decided = np.isfinite(inputs).all(axis=1)
+    fitted = np.zeros(len(labels), bool)
     for kind, among in (("target", labels), ("non-target", ~labels)):
         rows = np.flatnonzero(decided & among)
         if len(rows) < MIN_TRIALS:
@@ -213,20 +215,22 @@ def _speaker_folds(scores: Scores, fitted: Bools, folds: int, random: np.random.
     """None without ids, or if holding out some speakers would leave no trials of one kind."""
     if scores.trials is None or (speakers := find_speakers(scores.trials)).with_targets < MIN_SPEAKERS:
         return None
-    labels, folds = np.asarray(scores.labels, bool), min(folds, speakers.with_targets)
+    labels = np.asarray(scores.labels, bool)
+    folds = min(folds, speakers.with_targets)
     has_targets = np.bincount(speakers.of_model[labels], minlength=speakers.count) > 0
-    fold_of = _deal(has_targets, folds, random)
+    fold_of = _stratified_folds(has_targets, folds, random)
     chosen = _Folds(fold_of[speakers.of_model], fold_of[speakers.of_test], folds)
     left = (labels[others & fitted] for others, _ in chosen.splits())
     return chosen if all(kinds.any() and not kinds.all() for kinds in left) else None
 
 
 def _trial_folds(labels: Bools, fitted: Bools, folds: int, random: np.random.Generator) -> _Folds:
-    fold_of = _deal(2 * fitted + labels, folds, random)
+    kinds = 2 * fitted + labels  # Every fold gets its share of the fitted targets and non-targets.
+    fold_of = _stratified_folds(kinds, folds, random)
     return _Folds(fold_of, fold_of, folds)
 
 
-def _deal(kinds: Ints | Bools, folds: int, random: np.random.Generator) -> Ints:
+def _stratified_folds(kinds: Ints | Bools, folds: int, random: np.random.Generator) -> Ints:
     """A random fold for each item, such that each kind is spread evenly."""
     order = random.permutation(len(kinds))
     order = order[np.argsort(kinds[order], kind="stable")]

@@ -58,13 +58,13 @@ def landmarks(scores: Floats, count: int) -> Floats:
     return scores[ranks]
 
 
-def _mean_bits(wrongness: Floats, counts: Floats) -> Floats:
-    """Each band's mean of log2(1 + e^wrongness), given its trials in band order; (bands,)."""
+def _mean_bits(log_odds: Floats, counts: Floats) -> Floats:
+    """Each band's mean Cllr cost, from its trials' log odds of the wrong answer, in band order; (bands,)."""
     used = counts > 0
     starts = (np.cumsum(counts) - counts)[used].astype(int)
     means = np.zeros(len(counts))
     with np.errstate(over="ignore"):
-        means[used] = np.add.reduceat(np.logaddexp(0, wrongness), starts) / counts[used] / math.log(2)
+        means[used] = np.add.reduceat(np.logaddexp(0, log_odds), starts) / counts[used] / math.log(2)
     return means
 
 

@@ -49,7 +49,16 @@ _HOMES = {
     "evaluation.results": ("evaluate",),
     "store": ("Store",),
 }
-_WITHOUT_EXTRAS = ("audio", "model", "store", "training.adaptation")  # the others need `train`
+_NEED_TRAIN = (
+    "calibrate",
+    "evaluate",
+    "fuse",
+    "read_corpus",
+    "read_protocol",
+    "score",
+    "train",
+    *_HOMES["embeddings"],
+)
 
 __all__ = [
     "Audio",
@@ -97,18 +106,18 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("voxprint")
-    module = next((module for module, names in _HOMES.items() if name in names), None)
-    if module is None:
-        raise AttributeError(f"module 'voxprint' has no attribute {name!r}")
-    if module not in _WITHOUT_EXTRAS:
+    if name in _NEED_TRAIN:
         from voxprint.extras import require
 
         try:
             require("train", f"voxprint.{name}")
         except InstallationError as error:
             return _unavailable(error)
-    globals()[name] = getattr(import_module(f"voxprint.{module}"), name)
-    return globals()[name]
+    for module, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"voxprint.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'voxprint' has no attribute {name!r}")
 
 
 def _unavailable(error: InstallationError) -> Any:

@@ -111,9 +111,12 @@ def test_a_stored_fingerprint_cannot_be_the_test(speech):
         shared_spans(stored, [stored])
 
 
-def test_other_rates_are_refused():
-    with pytest.raises(ValueError, match="44100"):
-        fingerprint(np.zeros(44100, np.float32), 44100)
+@pytest.mark.parametrize("rate", [11025, 12000, 44100])
+def test_a_copy_at_any_rate_matches(speech, rate):
+    samples = speech["john-test"]
+    copy = fingerprint(soxr.resample(samples, RATE, rate), rate)
+    spans = shared_spans(copy, [fingerprint(samples, RATE)])
+    assert seconds(spans) > 0.8 * len(samples) / RATE
 
 
 def test_thirty_seconds_fit_a_compact_voiceprint(speech):

@@ -87,6 +87,18 @@ def test_the_same_audio_gives_the_same_bytes_and_score_in_any_thread(scorer, exa
         assert set(pool.map(run, [Model.from_bytes(scorer.to_bytes())] * 8)) == {expected}
 
 
+@pytest.mark.parametrize("rate", [8000, 8001, 11025, 12000, 15999, 22050, 96000])
+def test_any_rate_can_be_enrolled_verified_and_streamed(model, rate):
+    enrolment, owner, stranger = (
+        soxr.resample(clip(name), RATE, rate) for name in ("john-enroll", "john-test", "cori-test")
+    )
+    john = model.enroll(Audio(enrolment, rate))
+    session = model.session(john, rate=rate)
+    session.feed(owner)
+    assert session.finish() and model.verify(john, Audio(owner, rate))
+    assert not model.verify(john, Audio(stranger, rate))
+
+
 def test_the_callers_samples_are_left_alone(scorer):
     samples = room("john-test")
     scorer.enroll(Audio(samples, RATE))

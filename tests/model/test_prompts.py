@@ -24,10 +24,7 @@ def takes(count=3):
     return [clip("john-enroll")[3 * n * RATE : 3 * (n + 1) * RATE] for n in range(count)]
 
 
-ODD_RATE = pytest.param(11025, marks=pytest.mark.xfail(strict=True, reason="it has no audio fingerprint"))
-
-
-@pytest.mark.parametrize("rate", [8000, ODD_RATE, 16000])
+@pytest.mark.parametrize("rate", [8000, 11025, 16000])
 @pytest.mark.parametrize("gain", [1, 0.2])
 def test_a_prompt_in_several_takes_is_not_enrolled(model, rate, gain):
     first, plain, last = takes()

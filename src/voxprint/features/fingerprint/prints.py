@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxprint.arrays import Floats
+from voxprint.audio import resample
 from voxprint.features.fingerprint.phases import (
     BITS,
     FRAME_SECONDS,
@@ -155,9 +156,9 @@ def _vote(advances: NDArray[np.complex64], votes: Floats) -> tuple[Floats, Float
 
 
 def fingerprint(samples: Floats, rate: int) -> Fingerprint:
-    """Of (samples,) at 8 or 16 kHz. Only the telephone band is used, so either rate matches the other."""
+    """Of (samples,). Only the telephone band is used, so any rate matches any other."""
     if rate not in RATES:
-        raise ValueError(f"an audio fingerprint needs 8000 or 16000 Hz, not {rate}. Resample first.")
+        samples, rate = resample(samples, rate, RATES[0]), RATES[0]
     trimmed = sounding(samples)
     samples, start = np.ascontiguousarray(samples[trimmed], np.float32), trimmed.start / rate
     frames = frame_count(len(samples), rate)

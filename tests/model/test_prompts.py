@@ -69,7 +69,6 @@ def test_a_speakers_own_recordings_stay_whole(model):
     assert model.enroll(with_nothing).speech_seconds == once
 
 
-@pytest.mark.xfail(strict=True, reason="the overlap is cut from both, as a prompt would be")
 def test_overlapping_parts_of_a_recording_lose_no_speech(model):
     speech = clip("john-enroll")[: 7 * RATE]
     parts = model.enroll([Audio(speech[: 5 * RATE], RATE), Audio(speech[2 * RATE :], RATE)])

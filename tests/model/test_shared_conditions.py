@@ -85,7 +85,6 @@ def test_a_recording_given_twice_counts_once(model):
     assert (thrice.bands, thrice.history.totals) == (once.bands, once.history.totals)
 
 
-@pytest.mark.xfail(strict=True, reason="the fingerprint keeps every copy")
 def test_a_recording_given_twice_is_stored_once(model):
     audio = Audio(clip("john-test"), RATE)
     assert model.enroll([audio] * 3).to_bytes() == model.enroll(audio).to_bytes()

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from voxprint.calibration.thresholds import min_llr_threshold
 from voxprint.errors import EmptyAudioError, MixedSpeakersError, NoSpeechError, ReplayError, VoxprintError
 from voxprint.features.fingerprint import Fingerprint, Span, repeated_spans
 from voxprint.features.pipeline import UtteranceFeatures
 from voxprint.features.utterance import Utterance
 from voxprint.model.scoring import Scorer
 from voxprint.model.talkers import Split, split_voices
+from voxprint.systems.band import Comparison
 
 LONGEST_KEPT_SECONDS = 120  # a longer recording is decoded again if it has to be cut
 # With more of a take in another voiceprint, as a share or in seconds, it is that recording enrolled again.
@@ -70,14 +72,13 @@ class Takes:
     ) -> None:
         """`earlier` has this speaker's fingerprints so far, and `others` those of other people."""
         self._scorer, self._refusals = scorer, list[VoxprintError]()
-        self.fingerprints: list[Fingerprint] = []
         self.notes: list[str] = []
         takes = []
         for take in self._usable(_take(*numbered) for numbered in enumerate(utterances, 1)):
             takes.append(take)
-            self.fingerprints.append(take.utterance.fingerprint)
             if take.utterance.fingerprint.seconds > LONGEST_KEPT_SECONDS:
                 take.utterance.release()
+        self.fingerprints = list(dict.fromkeys(take.utterance.fingerprint for take in takes))
         if earlier and takes:
             rests = (
                 _without(take, take.utterance.shared(earlier), "what is enrolled already") for take in takes
@@ -96,26 +97,54 @@ class Takes:
             if isinstance(outcome, Take):
                 yield outcome
             else:
-                self._refusals.append(outcome)
-                self.notes.append(f"Left out {outcome}")
+                self._leave_out(outcome)
+
+    def _leave_out(self, refusal: VoxprintError) -> None:
+        self._refusals.append(refusal)
+        self.notes.append(f"Left out {refusal}")
+
+    def _compare(self, one: Utterance, other: Utterance, name: str) -> Comparison | None:
+        """In the band `name`. None if either has no speech there."""
+        try:
+            enrolled, tested = one.features(name), other.features(name)
+        except NoSpeechError:
+            return None
+        if enrolled is None or tested is None:
+            return None
+        band = self._scorer.bands[name]
+        stack = band.stack([band.enroll([enrolled], repetition=False)[0]])
+        return band.compare(stack, band.probe(tested), self._scorer.calibrations[name].fusion)
+
+    def _is_own_voice(self, take: Take, span: Span, rest: Take) -> bool:
+        """Whether a stretch of `take` is clearly by the speaker of its `rest`."""
+        name = common_band([rest])
+        trial = self._compare(rest.utterance, Utterance.joined([take.utterance], [[span]]), name)
+        least = min_llr_threshold(self._scorer.recipe.calibration.false_accept_rate)
+        return trial is not None and bool(self._scorer.calibrations[name].guarded_llr(trial)[0] >= least)
 
     def _unrepeated(self, takes: Sequence[Take]) -> list[Take]:
-        """A prompt's voice would join the voiceprint. A recording given twice, or a loop, is kept once."""
+        """A repeated prompt is cut from every take. A recording given twice, or an overlap, is kept once."""
         what = "its repeated sound"
-        spans = repeated_spans([take.utterance.fingerprint for take in takes], self._scorer.recipe.matching)
-        rests = [_without(take, own, what) for take, own in zip(takes, spans, strict=True)]
-        kept = [rest for rest in rests if isinstance(rest, Take)]
-        numbers = {take.number for take in kept}
-        distinct = [take.utterance.fingerprint for take in takes if take.number in numbers]
-        copies: list[Fingerprint] = []
-        for take in sorted(takes, key=lambda take: -take.utterance.fingerprint.seconds):
-            if take.number not in numbers:
-                rest = _without(take, take.utterance.shared([*distinct, *copies]), what)
-                if isinstance(rest, Take):
-                    kept.append(rest)
-                    copies.append(take.utterance.fingerprint)
-                elif not take.utterance.shared(copies):  # it was only a prompt
-                    kept += self._usable([rest])
+        repeats = repeated_spans([take.utterance.fingerprint for take in takes], self._scorer.recipe.matching)
+        kept, copies = list[Take](), list[Take]()
+        distinct: list[Fingerprint] = []
+        for take, spans in zip(takes, repeats, strict=True):
+            rest = _without(take, spans, what)
+            if not isinstance(rest, Take) or (
+                spans and len(takes) > 1 and all(self._is_own_voice(take, span, rest) for span in spans)
+            ):
+                copies.append(take)
+            else:
+                kept.append(rest)
+                distinct.append(take.utterance.fingerprint)
+        originals: list[Fingerprint] = []
+        for take in sorted(copies, key=lambda take: -take.utterance.fingerprint.seconds):
+            rest = _without(take, take.utterance.shared([*distinct, *originals]), what)
+            if isinstance(rest, Take):
+                kept.append(rest)
+                originals.append(take.utterance.fingerprint)
+            elif not take.utterance.shared(originals):  # it was only a prompt
+                self._leave_out(rest)
         return sorted(kept, key=lambda take: take.number)
 
     def _groups(self, takes: Sequence[Take]) -> list[list[Take]]:
@@ -132,18 +161,11 @@ class Takes:
 
     def _evidence(self, takes: Sequence[Take], name: str, split: Split) -> float:
         """That of the split, less what the model's own verdict on its two sides says against it."""
-        band, calibration = self._scorer.bands[name], self._scorer.calibrations[name]
-        sides = []
-        for spans in (split.main, split.second):
-            side = Utterance.joined([take.utterance for take in takes], spans)
-            try:
-                sides.append(side.features(name))
-            except NoSpeechError:  # a noise, not a voice
-                return 0.0
-        if sides[0] is None or sides[1] is None:
+        utterances = [take.utterance for take in takes]
+        main, second = (Utterance.joined(utterances, spans) for spans in (split.main, split.second))
+        if (trial := self._compare(main, second, name)) is None:  # a noise, not a voice
             return 0.0
-        stack = band.stack([band.enroll([sides[0]], repetition=False)[0]])
-        llr = float(calibration.llr(band.compare(stack, band.probe(sides[1]), calibration.fusion))[0])
+        llr = float(self._scorer.calibrations[name].llr(trial)[0])
         return split.evidence - self._scorer.recipe.talkers.llr_weight * llr
 
     def _main_voice(self, takes: list[Take]) -> list[Take]:

@@ -77,6 +77,13 @@ def test_the_enrolment_played_into_a_call_is_a_replay(model, prints):
         play(model.session(prints["john"], rate=RATE), clip("john-enroll"), 320)
 
 
+@pytest.mark.parametrize("seconds", [1.6, 2.5, 4])
+def test_a_replay_that_starts_during_a_strangers_call_is_not_scored(model, prints, seconds):
+    audio = np.r_[call("cori")[: round(seconds * RATE)], clip("john-enroll")]
+    decision = play(model.session(prints["john"], rate=RATE), audio, 320)
+    assert not decision and decision.speech_seconds < seconds + 0.3
+
+
 def test_a_watch_list_is_checked_with_the_claim(model, prints):
     decision = play(
         model.session(prints["john"], rate=RATE, watch={"cori": prints["cori"]}), call("cori"), 320

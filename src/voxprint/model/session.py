@@ -19,6 +19,7 @@ from voxprint.errors import AudioError, NoSpeechError, ReplayError, VoxprintErro
 from voxprint.machine import one_core
 from voxprint.model.decisions import Decision
 from voxprint.model.judge import Judge
+from voxprint.model.scoring import Test
 from voxprint.model.search import Named, conclude
 from voxprint.model.voiceprint import Voiceprint
 
@@ -58,9 +59,13 @@ class Session:
         self._offered = judge.scorer.gallery(voiceprint).offered
         self._watch = None if watch is None else dict(watch)
         # Packets are kept as they come, and decoded together at a look.
-        self._packets, self._blocks, self._length = bytearray(), list[Floats](), 0
+        self._packets = bytearray()
+        self._blocks: list[Floats] = []
+        self._length = 0  # in bytes or in samples, as are the other lengths
         self._per_second = self._rate * (self._format.width if self._format else 1)
-        self._wanted_seconds, self._speech_seconds, self._looks = self._settings.first_seconds, 0.0, 0
+        self._wanted_seconds = self._settings.first_seconds  # of speech, for the next look
+        self._speech_seconds, self._looks = 0.0, 0
+        self._all_new = False  # whether the last search for a shared sound found none
         self._next_length = self._wanted_seconds * self._per_second
         self._most_length = round(self._settings.most_seconds) * self._per_second
         self._outcome: Decision | VoxprintError | None = None
@@ -126,6 +131,18 @@ class Session:
         seconds = max(missing, SHORTEST_WAIT_SECONDS, WAIT_SHARE * self._length / self._per_second)
         self._next_length = min(self._length + math.ceil(seconds * self._per_second), self._most_length)
 
+    def _unheard(self, whole: Test, *, last: bool) -> Test:
+        """What a look would score, with its speech counted. Raises NoSpeechError or ReplayError."""
+        # Most analyses only find that more speech is needed, and the search is half of their cost.
+        if self._all_new and not last:
+            self._speech_seconds = whole.speech_seconds(whole.band(self._offered))
+            if self._speech_seconds < self._wanted_seconds:
+                return whole
+        test = self._judge.unheard(self._voiceprint, whole)
+        self._all_new = test is whole
+        self._speech_seconds = test.speech_seconds(test.band(self._offered))
+        return test
+
     @one_core()
     def _look(self, *, last: bool) -> Decision | None:
         judge, settings = self._judge, self._settings
@@ -135,8 +152,7 @@ class Session:
             )
         whole = judge.scorer.test(read_audio(self.audio, rate=judge.scorer.pipeline.rate, name=NAME))
         try:
-            test = judge.unheard(self._voiceprint, whole)
-            self._speech_seconds = test.speech_seconds(test.band(self._offered))
+            test = self._unheard(whole, last=last)
         except (NoSpeechError, ReplayError):  # so far there may be only a prompt, or a noise
             if last:
                 raise

@@ -129,7 +129,10 @@ class Table:
         """Add the block's words to those kept, and return each cell's place among them."""
         new = cells.drop_nulls().unique(maintain_order=True)
         kept = self.words.setdefault(role, new.clear())
-        places = cells.cast(pl.Enum(new)).to_physical().cast(pl.Int32) + len(kept)
+        if len(new) == len(cells):  # all differ, and an Enum of so many would be slow
+            places = pl.int_range(len(cells), dtype=pl.Int32, eager=True) + len(kept)
+        else:
+            places = cells.cast(pl.Enum(new)).to_physical().cast(pl.Int32) + len(kept)
         kept.append(new + "")  # a copy, so that the block's text can be freed
         return places
 

@@ -230,3 +230,14 @@ def test_utt2spk_has_two_cells(line, cause, write):
     write("wav.scp", "u a.wav\n")
     with pytest.raises(ListError, match=f"utt2spk, line 1: .*{cause}"):
         read_corpus(write("utt2spk", line))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("u,r,0,1\n", ", line 1: .* one word"), ("", ": has no entries")]
+)
+def test_segments_without_an_entry_are_one_fault(text, cause, write):
+    write("a.wav")
+    write("wav.scp", "r a.wav\n")
+    write("utt2spk", "u x\n")
+    with pytest.raises(ListError, match=f"^.*segments{cause}.*$"):
+        read_corpus(write("segments", text))

@@ -36,7 +36,8 @@ def read_kaldi(folder: Path, problems: Problems, *, labelled: bool) -> tuple[Pat
         listing = folder / "segments"
         utterances = _read_map(listing, lambda key, rest: _segment(key, rest, files), problems)
     if not utterances:
-        problems.add(listing, 0, "has no entries. List the recordings in it.")
+        problems.check()
+        raise ListError(f"{listing}: has no entries. List the recordings in it.")
     speakers = _read_map(labels, _speaker, problems)
     for key, (line, _) in speakers.items():
         if key not in utterances:

@@ -20,6 +20,7 @@ import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -66,20 +67,29 @@ def callers(speech: Path, model: Model) -> list[tuple[Voiceprint, list[bytes]]]:
     ]
 
 
+@dataclass
+class Talk:
+    packets: list[bytes]
+    began: float
+    sent: int = 0
+
+
 class Exchange:
     def __init__(self, port: int, key: str, calls: Iterator[tuple[str, list[bytes]]]) -> None:
         self.port, self.key, self.calls = port, key, calls
-        self.talking: dict[ClientConnection, list] = {}  # the frames, when they began, how many are sent
+        self.talking: dict[ClientConnection, Talk] = {}
         self.lateness: list[float] = []
         self.outcomes: Counter[str] = Counter()
 
     async def speak(self) -> None:
         while True:
             now = time.perf_counter()
-            for call, (packets, began, sent) in self.talking.items():
-                due = self.talking[call][2] = int((now - began) / PACKET_SECONDS)
-                for packet in packets[sent:due]:
-                    call.transport.is_closing() or call.transport.write(packet)
+            for call, talk in self.talking.items():
+                due = int((now - talk.began) / PACKET_SECONDS)
+                for packet in talk.packets[talk.sent : due]:
+                    if not call.transport.is_closing():
+                        call.transport.write(packet)
+                talk.sent = due
             await asyncio.sleep(PACKET_SECONDS / 5)
 
     async def call(self) -> None:
@@ -89,7 +99,8 @@ class Exchange:
             additional_headers={"Authorization": f"Bearer {self.key}"},
             proxy=None,
         ) as call:
-            self.talking[call] = [packets, began := time.perf_counter(), 0]
+            began = time.perf_counter()
+            self.talking[call] = Talk(packets, began)
             try:
                 while (last := json.loads(await call.recv()))["type"] == "progress":
                     pass

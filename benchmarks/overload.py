@@ -24,21 +24,12 @@ import numpy as np
 import psutil
 import soundfile
 from common import Table, duration, machine
-from loads.http import serving
+from loads.http import serving, verification
 
 from voxprint import Store
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 FILES = 1024
-PART = b'--b\r\nContent-Disposition: form-data; name="audio"\r\n\r\n'
-
-
-def verification(key: str, audio: bytes, speaker: int = 0) -> bytes:
-    body = PART + audio + b"\r\n--b--\r\n"
-    return (
-        f"POST /v1/speakers/s{speaker}/verify HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {key}\r\n"
-        f"Content-Type: multipart/form-data; boundary=b\r\nContent-Length: {len(body)}\r\n\r\n"
-    ).encode() + body
 
 
 def dense_flac() -> bytes:
@@ -76,8 +67,9 @@ class Clients:
 
     async def login(self, key: str) -> float | None:
         start = time.perf_counter()
+        request = verification(key, f"s{next(self.speakers)}", self.speech)
         with suppress(TimeoutError):
-            answer = await asyncio.wait_for(self.send(verification(key, self.speech, next(self.speakers))), 5)
+            answer = await asyncio.wait_for(self.send(request), 5)
             if b'"accepted":true' in answer:
                 return time.perf_counter() - start
         return None
@@ -118,15 +110,17 @@ def main() -> None:
             store.speakers.add_many((f"s{number}", voiceprint) for number in range(40 * seconds + 1))
             other, own = (store.keys.create(name, verify_only=True) for name in ("other", "own"))
         with serving(f"{folder}/store.db", log=subprocess.DEVNULL, files=FILES) as (port, server):
-            clients, flac = Clients(port), verification(own, dense_flac())
-            repeat, stalled = clients.again_and_again, verification(own, bytes(10**6))[:1000]
+            clients = Clients(port)
+            repeat = clients.again_and_again
+            flac = verification(own, "s0", dense_flac())
+            stalled = verification(own, "s0", bytes(10**6))[:1000]
             headers = b"GET /healthz HTTP/1.1\r\nX-Filler: " + b"x" * 2**20
             health = b"GET /healthz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
             overloads = {
                 "None": (0, lambda: repeat(b"")),
                 "1,100 idle connections, reopened after 1 s": (1100, lambda: repeat(b"", pause=1)),
                 "4 requests with 300 MB of headers": (4, lambda: repeat(headers, 300, pause=0.1)),
-                "100 clients with a wrong key": (100, lambda: repeat(verification("wrong", b"x"))),
+                "100 clients with a wrong key": (100, lambda: repeat(verification("wrong", "s0", b"x"))),
                 "100 clients asking for /healthz": (100, lambda: repeat(health)),
                 "64 stalled uploads, reopened after 1 s": (64, lambda: repeat(stalled, pause=1)),
                 "2 clients with 60 s of 8 channels at 384 kHz": (2, lambda: repeat(flac)),

@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py [--only ROW ...] [--quick]
 
-Needs the `dev` extra and 3 GB in the temporary folder. The `wide` rows run everything on a small input and on
+Needs the `dev` extra and 6 GB in the temporary folder. The `wide` rows run everything on a small input and on
 one ten times as large: growth past 10x is a fault. Exits with 1 if a row fails or passes its memory limit.
 """
 
@@ -65,7 +65,7 @@ def cores(inputs: Inputs) -> Iterator[Row]:
         yield from _on_each(f"`score` {recipe}, {side * side:,} trials", score, 2000)
 
 
-def _heard(usage: Usage) -> str:
+def _corpus_note(usage: Usage) -> str:
     corpus = json.loads(usage.output)["corpus"]
     return f"{corpus['speakers']:,} speakers, {corpus['skipped']:,} recordings skipped"
 
@@ -85,7 +85,7 @@ def recordings(inputs: Inputs) -> Iterator[Row]:
     count = inputs.size(100_000, 200)
     usage = _train(inputs, inputs.segments(count, inputs.size(250, 20)), "--recipe", "supervectors")
     yield Row(
-        f"`train` supervectors, {count:,} recordings of {SEGMENT_SECONDS} s", usage, 2000, _heard(usage)
+        f"`train` supervectors, {count:,} recordings of {SEGMENT_SECONDS} s", usage, 2000, _corpus_note(usage)
     )
 
 
@@ -105,7 +105,7 @@ def identify(inputs: Inputs) -> Iterator[Row]:
     yield Row(f"Model.identify, {count:,} speakers in memory", usage, 1000, note)
     yield Row(
         f"`identify`, {count:,} speakers in a store",
-        command("identify", TEST, "--store", inputs.store(count)),
+        command("identify", TEST, "--store", inputs.store(count, "compact")),
         1000,
     )
 
@@ -141,17 +141,14 @@ def print_limits(names: list[str], inputs: Inputs) -> bool:
 
 
 def print_growth(names: list[str], inputs: Inputs) -> bool:
-    table = Table({"Work": 40, "Small input": 17, "Small": 8, "10x larger": 10, "Growth": 6, "Memory": 18})
+    table = Table({"Work": 48, "Small input": 17, "Small": 8, "10x larger": 10, "Growth": 6, "Memory": 18})
     passed = True
     for work, size, unit, run in (case for name in names for case in GROUPS[name](inputs)):
         try:
             small, large = run(size), run(10 * size)
-            cells = [
-                duration(small.seconds),
-                duration(large.seconds),
-                f"{large.seconds / small.seconds:.1f}x",
-            ]
-            cells.append(f"{small.megabytes:,.0f} to {large.megabytes:,.0f} MB")
+            growth = f"{large.seconds / small.seconds:.1f}x"
+            memory = f"{small.megabytes:,.0f} to {large.megabytes:,.0f} MB"
+            cells = [duration(small.seconds), duration(large.seconds), growth, memory]
         except FailedError as error:
             passed, cells = False, ["failed", "", "", str(error)]
         table.add(work, f"{size:,} {unit}", *cells)
@@ -164,7 +161,7 @@ def main() -> int:
     print(machine(given.quick))
     passed = True
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("VOXPRINT_MODEL", "VOXPRINT_STORE"):
+        for name in ("VOXPRINT_MODEL", "VOXPRINT_STORE", "VOXPRINT_TENANT", "VOXPRINT_SECRET"):
             os.environ.pop(name, None)
         os.environ["XDG_CACHE_HOME"] = folder  # so that no run resumes an interrupted one
         inputs = Inputs(given.speech, Path(folder), given.quick)

@@ -26,7 +26,7 @@ import numpy as np
 import psutil
 import soundfile
 import soxr
-from loads.http import serving
+from loads.http import serving, verification
 from threadpoolctl import threadpool_limits
 
 import voxprint
@@ -34,9 +34,7 @@ from voxprint.audio import read_audio
 from voxprint.store import Store
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-PART = b'--b\r\nContent-Disposition: form-data; name="audio"; filename="call.wav"\r\n\r\n'
 TURNS = 8
-END = b"\r\n--b--\r\n"
 
 
 def people(model: voxprint.Model, rate: int) -> list[tuple[voxprint.Voiceprint, bytes]]:
@@ -70,7 +68,7 @@ def usage(server: psutil.Process) -> tuple[float, float]:
 
 
 class Load:
-    """Bare HTTP/1.1 clients: a client library would take more CPU than the server does."""
+    """Clients that each send one request after another on one connection."""
 
     def __init__(self, port: int, key: str, wavs: list[bytes]) -> None:
         self.port, self.key, self.wavs = port, key, wavs
@@ -80,13 +78,7 @@ class Load:
 
     def request(self) -> bytes:
         number = next(self.numbers)
-        body = PART + self.wavs[number % len(self.wavs)] + END
-        head = (
-            f"POST /v1/speakers/s{number}/verify HTTP/1.1\r\n"
-            f"Host: 127.0.0.1\r\nAuthorization: Bearer {self.key}\r\n"
-            f"Content-Type: multipart/form-data; boundary=b\r\nContent-Length: {len(body)}\r\n\r\n"
-        )
-        return head.encode() + body
+        return verification(self.key, f"s{number}", self.wavs[number % len(self.wavs)])
 
     async def client(self, until: float) -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", self.port)

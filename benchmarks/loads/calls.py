@@ -20,9 +20,11 @@ EXAMPLES = Path(__file__).resolve().parent.parent.parent / "examples"
 ENROLMENT, TEST = EXAMPLES / "john-enroll.ogg", EXAMPLES / "john-test.ogg"
 
 
-def _warm(path: str | None = None) -> tuple[voxprint.Model, voxprint.Voiceprint]:
+def _warm(
+    path: str | None = None, enrolment: str | Path = ENROLMENT
+) -> tuple[voxprint.Model, voxprint.Voiceprint]:
     model = voxprint.load(path)
-    voiceprint = model.enroll(ENROLMENT)
+    voiceprint = model.enroll(enrolment)
     model.verify(voiceprint, TEST)
     return model, voiceprint
 
@@ -34,6 +36,26 @@ def _samples(path: str) -> voxprint.Audio:
 def enroll(audio: str, path: str | None = None) -> Work:
     (model, _), samples = _warm(path), _samples(audio)
     return lambda: model.enroll(samples)
+
+
+def update(audio: str, enrolment: str) -> Work:
+    (model, voiceprint), samples = _warm(None, enrolment), _samples(audio)
+    return lambda: model.update(voiceprint, samples)
+
+
+def session(audio: str, enrolment: str) -> Work:
+    """A call in 20 ms packets. Silence as long as `audio` comes first, or any length would end as soon."""
+    model, voiceprint = _warm(None, enrolment)
+    speech = soundfile.read(audio, dtype="int16")[0]
+    data = np.concatenate([np.zeros_like(speech), speech]).tobytes()
+
+    def call() -> None:
+        live = model.session(voiceprint, format="slin16")
+        for start in range(0, len(data), 640):
+            live.feed(data[start : start + 640])
+        live.finish()
+
+    return call
 
 
 def verify(audio: str, path: str | None = None) -> Work:
@@ -50,7 +72,7 @@ def verify_file(audio: str) -> Work:
 def identify(count: str) -> Work:
     """Every voiceprint has memory of its own. Also gives the time to read as many bytes once."""
     model, voiceprint = _warm()
-    data = voiceprint.to_bytes()
+    data = voiceprint.to_bytes(compact=True)
     block = np.ones(int(count) * len(data) // 8, np.int64)
     reading = min(timeit.repeat(block.sum, number=1, repeat=3))
     del block
@@ -60,7 +82,12 @@ def identify(count: str) -> Work:
 
 def voiceprint_bytes(count: str) -> Work:
     _, voiceprint = _warm()
-    return lambda: [voxprint.Voiceprint.from_bytes(voiceprint.to_bytes()) for _ in range(int(count))]
+
+    def convert() -> None:
+        for _ in range(int(count)):
+            voxprint.Voiceprint.from_bytes(voiceprint.to_bytes())
+
+    return convert
 
 
 def load_and_save(path: str) -> Work:
@@ -78,8 +105,9 @@ def read_protocol(trials: str, enrolments: str) -> Work:
     return lambda: voxprint.read_protocol(trials, enrolments)
 
 
-def fill_store(path: str, count: str) -> Work:
-    _, voiceprint = _warm()
+def fill_store(path: str, count: str, form: str = "whole") -> Work:
+    _, whole = _warm()
+    voiceprint = voxprint.Voiceprint.from_bytes(whole.to_bytes(compact=form == "compact"))
     store = voxprint.Store(path)
 
     def fill() -> None:

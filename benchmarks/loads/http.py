@@ -24,6 +24,17 @@ from loads.process import FailedError, Usage
 from voxprint import Store
 
 REPEATS = 5
+PAUSE_SECONDS = 0.1  # the service spaces out /healthz and /metrics, and that wait is not their cost
+
+
+def verification(key: str, name: str, audio: bytes) -> bytes:
+    """A whole request, for a bare socket: a client library would take more CPU than the server does."""
+    body = b'--b\r\nContent-Disposition: form-data; name="audio"\r\n\r\n' + audio + b"\r\n--b--\r\n"
+    head = (
+        f"POST /v1/speakers/{name}/verify HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {key}\r\n"
+        f"Content-Type: multipart/form-data; boundary=b\r\nContent-Length: {len(body)}\r\n\r\n"
+    )
+    return head.encode() + body
 
 
 @contextmanager
@@ -60,7 +71,10 @@ def _service(store: Path) -> Iterator[tuple[str, dict[str, str], psutil.Process]
 
 def _median(request: Callable[[int], object], server: psutil.Process) -> Usage:
     """Of a few requests, after one to warm up. Each gets its number, to name another speaker by."""
-    seconds = [timeit.timeit(partial(request, number), number=1) for number in range(1 + REPEATS)]
+    seconds = []
+    for number in range(1 + REPEATS):
+        time.sleep(PAUSE_SECONDS)
+        seconds.append(timeit.timeit(partial(request, number), number=1))
     return Usage(statistics.median(seconds[1:]), server.memory_info().rss / 1e6, "")
 
 

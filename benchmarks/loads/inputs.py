@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 
 import av
@@ -16,6 +16,7 @@ from loads.process import call
 
 CODECS = {"flac": "flac", "mp3": "libmp3lame", "m4a": "aac", "webm": "libopus"}
 SEGMENT_SECONDS = 4  # shorter ones too often lack a second of speech
+SPEAKER = "read/ls2412"  # has over 200 s, whose sessions are alike enough to enrol as one recording
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,14 @@ class Inputs:
             ),
         )
 
-    def scores(self, count: int, *, distinct: bool = False) -> tuple[Path, Path]:
-        """Simulated scores of 1,000 models, and their key. With `distinct`, no test is used twice."""
-        rng = np.random.default_rng(0)
+    def scores(
+        self, count: int, *, distinct: bool = False, system: int = 0, groups: int = 0
+    ) -> tuple[Path, Path]:
+        """One `system`'s simulated scores of 1,000 models, and their key.
+
+        With `distinct`, no test is used twice. With `groups`, a fourth column of the key has so many values.
+        """
+        rng = np.random.default_rng(system)
         test, model = np.divmod(np.arange(count), 1000)
         speaker = test % 100
         labels = model // 10 == speaker
@@ -111,37 +117,42 @@ class Inputs:
             pl.format("s{}/{}.wav", "speaker", "test").alias("id"),
         )
         label = pl.when("target").then(pl.lit("target")).otherwise(pl.lit("nontarget"))
-        paths = self.folder / "scores.txt", self.folder / "key.txt"
-        for path, last in zip(paths, (pl.col("score"), label.alias("label")), strict=True):
-            rows.select(*ids, last).sink_csv(path, separator=" ", include_header=False)
-        return paths
+        scores, key = self.folder / f"scores{system}.txt", self.folder / "key.txt"
+        group = [pl.format("g{}", pl.col("speaker") % groups).alias("group")] if groups else []
+        rows.select(*ids, "score").sink_csv(scores, separator=" ", include_header=False)
+        rows.select(*ids, label.alias("label"), *group).sink_csv(key, separator=" ", include_header=False)
+        return scores, key
 
-    def utterances(self, count: int) -> list[Path]:
-        """Short recordings of one speaker."""
-        found = max(
-            (sorted(folder.glob("*/0*.ogg")) for folder in sorted((self.speech / "read").iterdir())), key=len
-        )
-        return list(islice(cycle(found), count))
+    @property
+    def enrolment(self) -> Path:
+        """30 s of SPEAKER that no other input has."""
+        return max((self.speech / SPEAKER).glob("*/enroll.ogg"))
+
+    @property
+    def utterances(self) -> list[Path]:
+        """SPEAKER's other recordings."""
+        return sorted(set((self.speech / SPEAKER).glob("*/*.ogg")) - {self.enrolment})
 
     def recording(self, seconds: int, suffix: str = "wav", *, rate: int = 16000, channels: int = 1) -> Path:
-        """One speaker's recordings, end to end and over again."""
+        """The utterances, end to end. Past 220 s they repeat, which an enrolment would leave out."""
         path = self.folder / f"{seconds}s-{rate}-{channels}.{suffix}"
         if path.exists():
             return path
         if suffix in CODECS:
             _encode(self.recording(seconds, rate=rate, channels=channels), path)
             return path
-        speech = np.concatenate([soundfile.read(one, dtype="float32")[0] for one in self.utterances(20)])
+        speech = np.concatenate([soundfile.read(one, dtype="float32")[0] for one in self.utterances])
         loop = (soxr.resample(speech, 16000, rate) * 25_000).astype(np.int16)[:, None].repeat(channels, 1)
         with soundfile.SoundFile(path, "w", rate, channels) as file:
             for start in range(0, seconds * rate, len(loop)):
                 file.write(loop[: seconds * rate - start])
         return path
 
-    def store(self, speakers: int) -> Path:
-        path = self.folder / f"{speakers}.db"
+    def store(self, speakers: int, form: str = "whole") -> Path:
+        """Copies of one voiceprint, in its `whole` or `compact` form."""
+        path = self.folder / f"{speakers}-{form}.db"
         if not path.exists():
-            call("fill_store", path, speakers)
+            call("fill_store", path, speakers, form)
         return path
 
 

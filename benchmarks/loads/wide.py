@@ -1,18 +1,23 @@
 """Every command, public function and route, on a small input and on one ten times as large.
 
-`train`, `score`, `adapt`, `calibrate` and `evaluate` are timed as commands, which only wrap the functions.
+Those of the `train` extra are timed as commands, which only wrap the functions.
 """
 
+import os
+import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import voxprint
-from loads.calls import ENROLMENT, TEST
+from loads.calls import TEST
 from loads.http import route, stream
 from loads.inputs import CODECS, Inputs
 from loads.process import Usage, call, command
+from voxprint.store import new_secret
 
 
 class Case(NamedTuple):
@@ -23,17 +28,22 @@ class Case(NamedTuple):
 
 
 def audio(inputs: Inputs) -> Iterator[Case]:
-    seconds, store = inputs.size(30, 3), ["--store", inputs.folder / "audio.db"]
-    recording = inputs.recording
-    yield Case("`compare`", seconds, "s", lambda n: command("compare", recording(n), recording(n)))
+    seconds, store = inputs.size(20, 5), ["--store", inputs.folder / "audio.db"]
+    recording, enrolment = inputs.recording, inputs.enrolment
+
+    def on_alice(*words: object) -> Usage:
+        """In a new store, because speech that one has heard is refused as a replay."""
+        (inputs.folder / "audio.db").unlink(missing_ok=True)
+        command("enroll", "alice", enrolment, *store)
+        return command(*words, *store)
+
+    yield Case("`compare`", seconds, "s", lambda n: command("compare", enrolment, recording(n)))
     yield Case("`inspect`", seconds, "s", lambda n: command("inspect", recording(n)))
-    yield Case(
-        "`enroll`",
-        2,
-        "recordings",
-        lambda n: command("enroll", "alice", *inputs.utterances(n), "--replace", *store),
-    )
-    yield Case("`verify`", seconds, "s", lambda n: command("verify", "alice", recording(n), *store))
+    yield Case("`enroll`", 2, "recordings", lambda n: on_alice("enroll", "bob", *inputs.utterances[:n]))
+    yield Case("`enroll --add`", seconds, "s", lambda n: on_alice("enroll", "alice", recording(n), "--add"))
+    yield Case("`verify`", seconds, "s", lambda n: on_alice("verify", "alice", recording(n)))
+    yield Case("Model.update", seconds, "s", lambda n: call("update", recording(n), enrolment))
+    yield Case("Model.session", 3, "s", lambda n: call("session", recording(n), enrolment))
     for name in ("enroll", "verify"):
         yield Case(f"Model.{name}, samples", seconds, "s", lambda n, name=name: call(name, recording(n)))
     for suffix in ("wav", *CODECS):
@@ -45,23 +55,42 @@ def audio(inputs: Inputs) -> Iterator[Case]:
         )
 
 
-def store(inputs: Inputs) -> Iterator[Case]:
-    count, file = inputs.size(2000, 20), inputs.folder / "exported"
+def library(inputs: Inputs) -> Iterator[Case]:
+    count = inputs.size(2000, 20)
     yield Case("Voiceprint to and from bytes", count, "voiceprints", partial(call, "voiceprint_bytes"))
     yield Case("Model.identify", count, "speakers", partial(call, "identify"))
-    yield Case(
-        "Store.speakers.add_many",
-        count,
-        "speakers",
-        lambda n: call("fill_store", inputs.folder / f"added{n}.db", n),
-    )
+
+
+def store(inputs: Inputs) -> Iterator[Case]:
+    count, file = inputs.size(2000, 20), inputs.folder / "exported"
+    scratch = inputs.folder / "scratch.db"
+
+    def fill(count: int) -> Usage:
+        scratch.unlink(missing_ok=True)
+        return call("fill_store", scratch, count)
+
+    def on_all(*words: object, count: int) -> Usage:
+        fill(count)
+        return command(*words, "--store", scratch)
+
+    yield Case("Store.speakers.add_many", count, "speakers", fill)
+    expire = partial(on_all, "speakers", "expire", "--unused-days", 0, "--forget")
+    yield Case("`speakers expire`, of all", count, "speakers", lambda n: expire(count=n))
     for name, *arguments in (
+        ("verify", "speaker0", TEST),
         ("identify", TEST),
-        ("enroll", "bob", ENROLMENT),
+        ("enroll", "bob", inputs.enrolment),
+        ("enroll --add", "bob", inputs.utterances[-1]),
         ("speakers list",),
         ("speakers export", "speaker1", file),
         ("speakers delete", "speaker1"),
         ("speakers import", "speaker1", file),
+        ("groups add", "family", "bob"),
+        ("groups watch", "family"),
+        ("groups list",),
+        ("groups unwatch", "family"),
+        ("groups remove", "family", "bob"),
+        ("speakers forget", "bob"),
         ("keys create", "kiosk"),
         ("audit export",),
     ):
@@ -69,8 +98,23 @@ def store(inputs: Inputs) -> Iterator[Case]:
         yield Case(f"`{name}`", count, "speakers", lambda n, words=words: command(*words, inputs.store(n)))
 
 
+def encrypted(inputs: Inputs) -> Iterator[Case]:
+    """The store's rows with VOXPRINT_SECRET set, and then a change of that secret."""
+    with tempfile.TemporaryDirectory(dir=inputs.folder) as folder:
+        inputs = replace(inputs, folder=Path(folder))
+        secret, count = new_secret(), inputs.size(2000, 20)
+        with patch.dict(os.environ, VOXPRINT_SECRET=secret):
+            verify = ("POST", "/v1/speakers/speaker{}/verify", TEST)
+            request = Case("POST verify", count, "speakers", lambda n: route(inputs.store(n), *verify))
+            for case in (*store(inputs), request):
+                yield case._replace(work=f"{case.work}, encrypted")
+        with patch.dict(os.environ, VOXPRINT_SECRET=new_secret(), VOXPRINT_OLD_SECRET=secret):
+            apply = partial(command, "secret", "apply", "--store")
+            yield Case("`secret apply`", count, "speakers", lambda n: apply(inputs.store(n)))
+
+
 def routes(inputs: Inputs) -> Iterator[Case]:
-    seconds, count = inputs.size(6, 3), inputs.size(2000, 30)
+    seconds, count = inputs.size(6, 4), inputs.size(2000, 30)
     for method, path in (
         ("PUT", "/v1/speakers/new{}?replace=true"),
         ("POST", "/v1/assess"),
@@ -84,8 +128,8 @@ def routes(inputs: Inputs) -> Iterator[Case]:
         )
 
     def add_speech(seconds: int) -> Usage:
-        with voxprint.Store(inputs.store(10)) as store:  # on other recordings than those to be added
-            voiceprint = store.model.enroll(inputs.utterances(24)[20:])
+        with voxprint.Store(inputs.store(10)) as store:
+            voiceprint = store.model.enroll(inputs.enrolment)
             store.speakers.add_many(((f"growing{number}", voiceprint) for number in range(10)), replace=True)
         return route(inputs.store(10), "POST", "/v1/speakers/growing{}/recordings", inputs.recording(seconds))
 
@@ -127,9 +171,16 @@ def routes(inputs: Inputs) -> Iterator[Case]:
 def lists(inputs: Inputs) -> Iterator[Case]:
     folder, trials = inputs.folder, inputs.size(100_000, 10_000)
 
-    def evaluate(*options: object, count: int) -> Usage:
-        scores, key = inputs.scores(count)
+    def evaluate(*options: object, count: int, groups: int = 0) -> Usage:
+        scores, key = inputs.scores(count, groups=groups)
         return command("evaluate", scores, "--trials", key, *options)
+
+    def fuse(count: int) -> Usage:
+        (first, _), (second, key) = (inputs.scores(count, system=system) for system in (0, 1))
+        return command("fuse", first, second, "--trials", key, "-o", folder / "fused.txt")
+
+    def embed(count: int) -> Usage:
+        return command("embed", inputs.corpus(count), "-o", folder / "vectors.npz")
 
     yield Case("read_corpus", 150, "recordings", lambda n: call("read_corpus", inputs.corpus(n)))
     yield Case(
@@ -142,6 +193,10 @@ def lists(inputs: Inputs) -> Iterator[Case]:
         lambda n: command("trials", inputs.corpus(n), "--same-session", "-o", folder / f"split{n}"),
     )
     yield Case("`evaluate`", trials, "trials", lambda n: evaluate(count=n))
+    yield Case("`evaluate --by`", trials, "trials", lambda n: evaluate("--by", 4, count=n, groups=5))
+    yield Case("`evaluate --by`", 5, "groups", lambda n: evaluate("--by", 4, count=trials, groups=n))
+    yield Case("`fuse`, two systems", trials, "trials", fuse)
+    yield Case("`embed`", inputs.size(150, 5), "recordings", embed)
     yield Case(
         "`evaluate --report`",
         trials,
@@ -176,7 +231,7 @@ def experiment(inputs: Inputs) -> Iterator[Case]:
 
 
 def _system(inputs: Inputs, name: str, recipe: str, *settings: str) -> Iterator[Case]:
-    recordings, seconds = inputs.size(100, 60), inputs.size(6, 3)
+    recordings, seconds = inputs.size(100, 60), inputs.size(6, 4)
     # Calibration trials cost the same for any corpus, and the usual number would hide the growth of the rest.
     options = ["--recipe", recipe, *inputs.settings("calibration.max_speakers=15", *settings)]
 
@@ -207,7 +262,9 @@ def _system(inputs: Inputs, name: str, recipe: str, *settings: str) -> Iterator[
 
 GROUPS: dict[str, Callable[[Inputs], Iterator[Case]]] = {
     "wide-audio": audio,
+    "wide-library": library,
     "wide-store": store,
+    "wide-encrypted": encrypted,
     "wide-http": routes,
     "wide-lists": lists,
     "wide-tuning": tuning,

@@ -84,7 +84,7 @@ def test_enrol_on_takes_verify_by_file_and_delete_by_keyboard(page, service, key
     claim(page, MARKUP)
     press(page, "Record")
     page.wait_for_function("() => document.getElementById('level').value > -40")
-    page.wait_for_function("() => document.getElementById('speech').value > 0.25")
+    page.wait_for_function("() => document.getElementById('speech').value > 4 / 15")  # 4 s of the 15 wanted
     press(page, "Stop")
     expect(status).to_contain_text("To enrol well, add")
     first = float(status.text_content().split()[0])
@@ -199,7 +199,8 @@ def test_a_lock_is_shown_until_it_ends_and_can_be_lifted(page, service, key, sto
     expect(row).not_to_contain_text("locked")
     press(page, "Unlock bob")
     expect(verdict).to_have_text("Unlocked")
-    assert store.speakers.get("bob").rejections == 0
+    bob = store.speakers.get("bob")
+    assert (bob.locked_until, bob.rejections) == (None, 0)
 
 
 def test_advice_fits_the_page(ready, john):

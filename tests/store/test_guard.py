@@ -54,7 +54,7 @@ def test_a_lock_holds_everywhere_until_it_is_cleared(store, john, location, mode
 
 def test_guesses_sent_at_once_get_five_answers(store, john, location, model):
     with Store(location, model=model) as other, ThreadPoolExecutor(16) as pool:
-        outcomes = pool.map(lambda n: outcome((store, other)[n % 2].verify, john, impostor()), range(32))
+        outcomes = pool.map(lambda n: outcome((store, other)[n % 2].verify, john, impostor(n)), range(32))
         assert Counter(outcomes) == {"rejected": 5, "locked": 27}
 
 
@@ -85,8 +85,8 @@ def test_a_decision_on_a_voiceprint_since_replaced_is_dropped(store, john, model
 
 def test_genuine_calls_at_once_are_all_accepted_but_each_recording_only_once(store, john):
     with ThreadPoolExecutor(16) as pool:
-        outcomes = pool.map(lambda n: outcome(store.verify, john, genuine(n // 2)), range(12))
-        assert Counter(outcomes) == {"accepted": 6, "replay": 6}
+        outcomes = pool.map(lambda n: outcome(store.verify, john, genuine(n // 2)), range(24))
+        assert Counter(outcomes) == {"accepted": 12, "replay": 12}
 
 
 def test_only_a_decision_changes_the_count(store, john):

@@ -3,8 +3,9 @@ import time
 import unicodedata
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
-from store.fixtures import AWKWARD_NAMES, SILENCE, genuine, impostor, samples, take
+from store.fixtures import AWKWARD_NAMES, SILENCE, encode, genuine, impostor, samples, take
 
 from voxprint.errors import LimitError, ModelMismatchError, NoSpeechError
 from voxprint.store import (
@@ -71,8 +72,10 @@ def test_bulk_import_listing_and_identify_cross_their_pages(store, model, voicep
     assert store.speakers.add_many((name, voiceprint) for name in names) == 2100
     store.speakers.add("last", model.enroll(take("cori-enroll")))
     assert [speaker.name for speaker in store.speakers] == [*names, "last"]
-    found = store.identify(take("cori-test"))
-    assert (found.candidates[0].name, found.enrolled) == ("last", 2101)
+    # Both clips: the threshold for 2,101 speakers needs more than the 4 s of speech in one.
+    speech = np.concatenate([samples(clip)[0] for clip in ("cori-test", "cori-test2")])
+    found = store.identify(encode(speech, 16_000))
+    assert (found.speaker, found.enrolled) == ("last", 2101)
 
 
 def test_bulk_import_is_all_or_nothing(store, john, voiceprint, small_model):

@@ -51,7 +51,7 @@ def print_list(
 ) -> None:
     pieces = json_list(field, rows) if as_json else (f"{line(row)}\n" for row in rows)
     if (first := next(pieces, None)) is None:
-        print_message(f"The store has no {field}.")
+        print_message(f"There are no {field} to list.")
     else:
         sys.stdout.write(first)
         sys.stdout.writelines(pieces)

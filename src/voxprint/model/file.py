@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,6 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import numpy as np
 import safetensors.numpy
-from safetensors import SafetensorError
 
 from voxprint.arrays import Arrays, section
 from voxprint.calibration.calibration import Calibration
@@ -72,19 +72,34 @@ def encode(parameters: Parameters, calibrations: dict[str, Calibration], report:
     return safetensors.numpy.save(parameters.arrays, {KEY: text})
 
 
-def decode(data: bytes, name: str) -> tuple[Parameters, dict[str, Calibration], dict[str, Any]]:
-    if not MODEL.begins(data):
+def _views(entries: dict[str, Any], body: memoryview) -> Arrays:
+    """The arrays that a safetensors header lists. Its own reader copies them, which slows each command."""
+    arrays = {}
+    for name, entry in entries.items():
+        kind, shape, (start, _) = entry["dtype"], entry["shape"], entry["data_offsets"]
+        dtype = "?" if kind == "BOOL" else f"<{kind[0].lower()}{int(kind[1:]) // 8}"
+        arrays[name] = np.frombuffer(body, dtype, math.prod(shape), start).reshape(shape)
+    if sum(array.nbytes for array in arrays.values()) != len(body):
+        raise ValueError("wrong length")
+    return arrays
+
+
+def decode(data: memoryview, name: str) -> tuple[Parameters, dict[str, Calibration], dict[str, Any]]:
+    """The arrays are views of `data`."""
+    if not MODEL.begins(bytes(data[:64])):
         raise ModelError(f"{name}: is not a voxprint model. Give a file that train or Model.save wrote.")
     try:
-        metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
+        body_start = 8 + int.from_bytes(data[:8], "little")
+        entries = json.loads(bytes(data[8:body_start]))
+        metadata = entries.pop("__metadata__")
         version, checksum, text = metadata[KEY].split(" ", 2)
         if int(version) not in (1, FORMAT):
             raise ModelError(f"{name}: has model format {version}, which needs a newer voxprint. Upgrade.")
         header = msgspec.json.decode(text, type=_Header[Any])
-        parameters = Parameters(header.recipe, safetensors.numpy.load(data))
+        parameters = Parameters(header.recipe, _views(entries, data[body_start:]))
         if checksum != f"{zlib.crc32(text.encode()):08x}" or parameters.identity != header.identity:
             raise ValueError("wrong checksum")
-    except (ValueError, KeyError, TypeError, AttributeError, SafetensorError, msgspec.DecodeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, msgspec.DecodeError) as error:
         raise ModelError(f"{name}: the model is damaged. Restore it from a backup.") from error
     try:
         recipe = parameters.recipe

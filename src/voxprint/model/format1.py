@@ -4,7 +4,6 @@ That release kept many of the numbers that a score depends on in its source. The
 change.
 """
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -114,6 +113,8 @@ def is_old(recipe: dict[str, Any]) -> bool:
 
 
 def complete_recipe(recipe: dict[str, Any]) -> dict[str, Any]:
+    import tomllib
+
     systems = {
         name: system | {key: system[key] | added for key, added in _SYSTEM.items()}
         for name, system in recipe["systems"].items()

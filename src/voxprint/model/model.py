@@ -62,8 +62,10 @@ class Model:
         return Model.from_bytes, (self.to_bytes(),)
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str = "model") -> "Model":
-        return cls(*file.decode(bytes(data), name))
+    def from_bytes(cls, data: bytes | bytearray | memoryview, name: str = "model") -> "Model":
+        """Read-only `data` is kept and not copied, so it must never change."""
+        view = memoryview(data)
+        return cls(*file.decode(view if view.readonly else memoryview(bytes(view)), name))
 
     def save(self, path: PathLike) -> None:
         """Write one file, readable by its owner only: a model discloses its training speakers' voices."""

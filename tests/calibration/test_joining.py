@@ -16,7 +16,9 @@ def trials(separation, count=20_000):
     actual = (np.arange(count) % 10 > 0).astype(int)
     gmm, network = rng.standard_normal((2, count)) + np.outer([3, separation], actual == 0)
     measures = Measures(*[zeros] * len(Measures._fields))
-    comparison = Comparison({"gmm": gmm, "network": 0.6 + 0.05 * network}, zeros, zeros, measures, measures)
+    comparison = Comparison(
+        {"gmm": gmm, "network": 0.6 + 0.05 * network}, zeros, zeros, zeros, measures, measures
+    )
     return Trials.of(comparison, zeros.astype(int), actual, 1, 0, True)
 
 

@@ -25,7 +25,9 @@ def simulate(speakers, seed, *, gap=3.0, lift=0.0, each=4):
     overlap, zeros = rng.random(speakers)[claimed], np.zeros(len(claimed))
     scores = 0.6 * shared + 0.8 * rng.standard_normal(len(claimed)) + gap * (claimed == actual)
     measures = Measures(*[zeros] * len(Measures._fields))
-    comparison = Comparison({"main": scores + lift * overlap}, overlap, zeros.copy(), measures, measures)
+    comparison = Comparison(
+        {"main": scores + lift * overlap}, overlap, zeros.copy(), zeros, measures, measures
+    )
     return Trials(comparison, claimed, actual, (actual - claimed) % speakers, zeros.astype(int), zeros == 0)
 
 

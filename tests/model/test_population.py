@@ -7,6 +7,7 @@ import pytest
 
 import voxprint
 from voxprint import ModelMismatchError, VoxprintError
+from voxprint.audio import read_audio
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +51,23 @@ def test_free_speech_in_the_store_does_not_open_a_pin_to_strangers(model, protoc
     owners, strangers = rates(model, *protocol("pin"), model.population(protocol("phone")[0]))
     assert owners > 0.9
     assert strangers <= 0.02
+
+
+@pytest.mark.parametrize(("enrolled", "most"), [(0, 0.05), (20, 0.15)])
+def test_a_desks_reflection_on_both_sides_counts_against_strangers(model, shared, protocol, enrolled, most):
+    """Neither the augmentation nor the population has one. Unguarded, it lets in 9% and 49%."""
+
+    def reflected(path):
+        samples = read_audio(path, rate=8000).samples
+        return voxprint.Audio(samples + 0.6 * np.roll(samples, 12), 8000)
+
+    prints, tests = protocol("phone")
+    others = model.population(list(prints.values())[:enrolled])
+    folder = shared / "speech" / "phone"
+    prints = {name: model.enroll(reflected(min((folder / name).glob("*/enroll.*")))) for name in prints}
+    tests = {name: [model.test(reflected(own[0]))] for name, own in tests.items()}
+    _, strangers = rates(model, prints, tests, others)
+    assert strangers <= most
 
 
 def test_the_threshold_follows_the_rate_and_says_where_it_came_from(model, protocol):

@@ -37,6 +37,9 @@ FAULTS = {
     "shared_span": Hinges(),
     "shared_holes": Hinges(),
 }
+# The slope that `colouring` gains at each of these quantiles. Fitted with the others, it would take weight
+# from `phrase`, since a corpus has few phrases and all of them colour the spectrum.
+COLOURING = {0.7: 0.2, 0.9: 0.6}
 SHARED_WEIGHT = 0.5  # the least share of the fit for trials with one degradation on both sides
 EXPECTILE = 0.997  # near the 98th percentile of a normal distribution
 EXPECTILE_ROUNDS = 12
@@ -151,6 +154,10 @@ def _weigh_faults(calibration: Calibration, impostors: Trials) -> Calibration:
         for knot in np.unique(own_knots):
             if (slope := slopes[own_knots == knot].sum()) > 0:
                 faults.append(Fault(name, float(knot), float(slope)))
+    if (colouring := impostors.comparison.colouring[~shared | shared.all()]).any():
+        faults += [
+            Fault("colouring", float(np.quantile(colouring, q)), slope) for q, slope in COLOURING.items()
+        ]
     return replace(calibration, faults=tuple(faults), tolerance=TOLERANCE)
 
 

@@ -11,6 +11,7 @@ from voxprint.systems.band import Comparison
 QUALITIES: dict[str, Callable[[Comparison], Any]] = {
     "overlap": lambda trial: trial.overlap,
     "control": lambda trial: trial.control,
+    "colouring": lambda trial: trial.colouring,
     "enrol_length": lambda trial: trial.enrolment.length,
     "test_length": lambda trial: trial.test.length,
     "enrol_spread": lambda trial: trial.enrolment.spread,

@@ -6,7 +6,7 @@ stranger who is unlike them all, such as one of the other sex.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import asdict
@@ -62,21 +62,43 @@ def expected_scores(of_test: Floats, among: Spread | None, settings: Population)
     return Spread(max(mean, own - settings.test_slack if among else own, settings.floor), math.sqrt(variance))
 
 
+def _ramp(distance: float, near: float, far: float) -> float:
+    return min(1.0, max(0.0, (distance - near) / (far - near)))
+
+
 class Conditions:
     """The quality measures that a population's enrolments have."""
 
-    def __init__(self, measures: Floats, settings: Population) -> None:
-        """`measures` is (speakers, fields of Measures)."""
+    def __init__(self, measures: Floats, settings: Population, *, spreads: bool) -> None:
+        """`measures` is (speakers, fields of Measures). With `spreads`, both sides of a trial have one."""
         least = asdict(settings.least_spreads)
-        self._settings, self._columns = settings, [Measures._fields.index(name) for name in least]
-        self._of_enrolment = np.array([name == "repetition" for name in least])  # a test has no such measure
-        self._usual, deviations = robust_spread(measures[:, self._columns])
-        self._unit = np.sqrt(deviations**2 / 2 + np.square(list(least.values())))
+        self._settings, self._names = settings, list(least)
+        usual, deviations = robust_spread(measures[:, [Measures._fields.index(name) for name in least]])
+        self._usual = usual.tolist()
+        self._units = np.sqrt(deviations**2 / 2 + np.square(list(least.values()))).tolist()
+        self._spread = float(np.mean(self._plain_spread(Measures(*measures.T)))) if spreads else None
 
-    def novelty(self, enrolment: Floats, test: Measures) -> float:
-        """Only what both sides have and the population lacks can lift a stranger unseen."""
-        one, other = (np.array([enrolment, test])[:, self._columns] - self._usual) / self._unit
-        other = np.where(self._of_enrolment, one, other)
-        shared = np.minimum(np.abs(one), np.abs(other)) * (one * other > 0)
-        near, far = self._settings.novel
-        return min(1.0, max(0.0, (math.sqrt(shared @ shared) - near) / (far - near)))
+    def _plain_spread(self, side: Measures) -> Any:
+        return side.spread - self._settings.spread_per_length * side.length
+
+    def _shared_distances(self, enrolment: Measures, test: Measures) -> dict[str, float]:
+        """By quality measure: how far both sides depart from the usual in the same direction."""
+        test = test._replace(repetition=enrolment.repetition)  # a test has no such measure
+        distances = {}
+        for name, usual, unit in zip(self._names, self._usual, self._units, strict=True):
+            one, other = getattr(enrolment, name) - usual, getattr(test, name) - usual
+            distances[name] = min(abs(one), abs(other)) / unit if one * other > 0 else 0.0
+        return distances
+
+    def novelty(self, enrolment: Measures, test: Measures, extra_doubt: float) -> float:
+        """Only what both sides have and the population lacks can lift a stranger unseen.
+
+        The signs of a room or a codec are added up, since each moves by little more than chance. Shared words
+        have only one sign, which nothing may cancel.
+        """
+        settings, shared = self._settings, self._shared_distances(enrolment, test)
+        distance = math.hypot(*shared.values()) + settings.doubt_distance * extra_doubt
+        if self._spread is not None:  # sound that the cohort lacks scores alike against all of it
+            shortfall = 2 * self._spread - self._plain_spread(enrolment) - self._plain_spread(test)
+            distance += settings.spread_distance * shortfall
+        return max(_ramp(distance, *settings.novel), _ramp(shared["repetition"], *settings.novel_words))

@@ -54,6 +54,7 @@ def _map_columns(parts: Sequence[Trials], combine: Callable[[Sequence[Any]], Any
         {name: combine([each.scores[name] for each in comparisons]) for name in comparisons[0].scores},
         combine([each.overlap for each in comparisons]),
         combine([each.control for each in comparisons]),
+        combine([each.colouring for each in comparisons]),
         Measures(*map(combine, zip(*(each.enrolment for each in comparisons), strict=True))),
         Measures(*map(combine, zip(*(each.test for each in comparisons), strict=True))),
     )

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from voxprint.arrays import Bools, Floats
+from voxprint.arrays import Bools
 from voxprint.calibration.calibration import Assessment
 from voxprint.calibration.population import (
     Conditions,
@@ -21,6 +21,7 @@ from voxprint.features.fingerprint import Fingerprint
 from voxprint.model.scoring import Scorer
 from voxprint.model.voiceprint import Voiceprint, read_fingerprints
 from voxprint.systems.band import BandPrint, BandProbe, BandStack, Comparison
+from voxprint.systems.measures import Measures
 
 POPULATION_SIZE = 40
 
@@ -30,7 +31,7 @@ class BandPopulation:
         self._band, self._calibration = scorer.bands[band], scorer.calibrations[band]
         self._settings, self._prints = scorer.recipe.population, prints
         self._stack = self._band.stack(prints)
-        self._conditions = Conditions(self._stack.measures, self._settings)
+        self._conditions = Conditions(self._stack.measures, self._settings, spreads=self._band.has_spreads)
         self._distinct: Bools = np.array([each not in prints[:index] for index, each in enumerate(prints)])
         self.systems = list(self._calibration.fusion)
         self._others_of: WeakKeyDictionary[BandStack, Bools] = WeakKeyDictionary()  # by claimed speaker
@@ -79,10 +80,9 @@ class BandPopulation:
             return own
         (name, scores, cosines), share = self._network, self._settings.network_share
         network = (trial.scores[name] - cosines.mean) * (scores.deviation / cosines.deviation)
-        length = math.sqrt(1 - 2 * share * (1 - share) * (1 - self._settings.network_correlation))
-        return own._replace(
-            score=scores.mean + ((1 - share) * (own.score - scores.mean) + share * network) / length
-        )
+        fused = (1 - share) * (own.score - scores.mean) + share * network
+        deviation = math.sqrt(1 - 2 * share * (1 - share) * (1 - self._settings.network_correlation))
+        return own._replace(score=scores.mean + fused / deviation)
 
     def _others(self, claimed: BandPrint, stack: BandStack) -> Bools:
         """Those who are not the claimed speaker, under any name."""
@@ -99,12 +99,12 @@ class BandPopulation:
             others = self._others_of[stack] = self._others(claimed, stack)
         if np.count_nonzero(others) < self._settings.fewest:
             return None
-        scores: Floats
         scores, doubts = self.assess(self._band.compare(self._stack, probe, self.systems))
+        extra_doubt = doubt - float(doubts[others].mean())
         return Impostors(
             expected_scores(scores[others], self._among, self._settings),
-            max(0.0, doubt - float(doubts[others].mean()) - self._settings.doubt_slack),
-            self._conditions.novelty(stack.measures[0], probe.measures),
+            max(0.0, extra_doubt - self._settings.doubt_slack),
+            self._conditions.novelty(Measures(*stack.measures[0].tolist()), probe.measures, extra_doubt),
         )
 
 

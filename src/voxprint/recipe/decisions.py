@@ -7,6 +7,7 @@ from msgspec import Meta
 from voxprint.recipe.base import Count, Positive, Seconds, Settings, Share, refuse
 
 Deviations = Annotated[float, Meta(ge=-10, le=10)]  # of impostors' scores
+Weight = Annotated[float, Meta(ge=0, le=100)]
 
 
 class Calibration(Settings, frozen=True):
@@ -78,10 +79,12 @@ class Population(Settings, frozen=True):
     same_person: tuple[float, float] = (6.0, 9.0)  # bounds of the score that makes two voiceprints one person
     doubt_slack: Deviations = 0.5
     least_spreads: LeastSpreads = LeastSpreads()
-    novel: tuple[Positive, Positive] = (
-        2.25,
-        4.25,
-    )  # between these distances the model's threshold takes over
+    # A trial's distance from the population is that of its quality measures, plus these for each unit of:
+    doubt_distance: Weight = 2.5  # doubt, over that of the test with the others
+    spread_distance: Weight = 5.0  # the two sides' log cohort deviations, under the others'
+    spread_per_length: Weight = 0.85  # how much that log deviation rises anyway with the length of speech
+    novel: tuple[Positive, Positive] = (2.5, 7.0)  # over these distances the model's threshold takes over
+    novel_words: tuple[Positive, Positive] = (1.5, 3.0)  # and over these in the repetition alone
     # For a network that no corpus has calibrated:
     network_share: Share = 0.55
     network_correlation: Share = 0.6  # of its impostor scores with the other systems'
@@ -89,7 +92,8 @@ class Population(Settings, frozen=True):
     cosine_deviation: Positive = 0.12  # the prior for its impostor scores
 
     def __post_init__(self) -> None:
-        refuse(self.novel[0] >= self.novel[1], "population.novel is a distance and then a greater one")
+        for name, (near, far) in {"novel": self.novel, "novel_words": self.novel_words}.items():
+            refuse(near >= far, f"population.{name} is a distance and then a greater one")
 
 
 class Session(Settings, frozen=True):

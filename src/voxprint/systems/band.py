@@ -66,6 +66,7 @@ class Comparison(Struct, frozen=True):
     scores: dict[str, Floats]  # by system
     overlap: Floats  # how alike the two sides' speech sounds are
     control: Floats  # the score of the test in another voice, which is what the two share besides the voice
+    colouring: Floats  # how much of the score only the long-term spectrum gives, which a device or desk sets
     enrolment: Measures
     test: Measures
 
@@ -92,6 +93,21 @@ class Band:
         return all(
             s.backend.symmetric and s.settings.normalisation.kind != "t" for s in self.systems.values()
         )
+
+    @cached_property
+    def _colour_pair(self) -> tuple[str, str] | None:
+        """A GMM system that keeps the detail of the long-term spectrum, and one that removes it."""
+        by_kind = {
+            system.settings.features.normalisation == "envelope": name
+            for name, system in self.systems.items()
+            if isinstance(system.extractor, UbmExtractor)
+        }
+        return (by_kind[True], by_kind[False]) if len(by_kind) == 2 else None
+
+    @property
+    def has_spreads(self) -> bool:
+        """Whether both sides of a trial are scored against a cohort, and so measure their `spread`."""
+        return self.systems[self._lender].settings.normalisation.kind == "s"
 
     @cached_property
     def cosine_systems(self) -> dict[str, VectorSystem]:
@@ -219,4 +235,8 @@ class Band:
             if own.warped is not None:
                 controls.append(system.control(speakers, own, chosen))
         control = np.add.reduce(controls) / len(controls) if controls else np.zeros_like(overlap)
-        return Comparison(scores, overlap, control, Measures(*stack.measures[chosen].T), probe.measures)
+        colouring = np.zeros_like(overlap)
+        if self._colour_pair and scores.keys() >= set(self._colour_pair):
+            colouring = np.subtract(*(scores[name] for name in self._colour_pair))
+        enrolment = Measures(*stack.measures[chosen].T)
+        return Comparison(scores, overlap, control, colouring, enrolment, probe.measures)

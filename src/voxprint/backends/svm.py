@@ -11,6 +11,8 @@ from voxprint.backends.packing import Template, pack
 from voxprint.backends.svm_solver import Impostors, Solution, radial, train_svm
 from voxprint.extras import naming_extras
 
+_UNKNOWN = -1  # stands for an RBF kernel that has not been worked out
+
 
 class Svm(Backend):
     discriminative = True
@@ -95,16 +97,14 @@ class SharedRbfSvm(Svm):
 
     def prepare(self, vectors: Floats) -> Floats:
         """The projected vectors, with room for their kernels with the impostors."""
-        unknown = np.full((*vectors.shape[:-1], len(self.common_impostors.squares)), -1, np.float32)
+        unknown = np.full((*vectors.shape[:-1], len(self.common_impostors.squares)), _UNKNOWN, np.float32)
         return np.concatenate([self.projection.apply(vectors), unknown], axis=-1)
 
     def _fill(self, kernels: Floats, vectors: Floats, wanted: Bools, gamma: float) -> None:
         """Work out the `wanted` columns of (tests, impostors) `kernels`. One speaker wants few of them."""
-        if len(missing := np.flatnonzero(wanted & (kernels[0] < 0))):
-            rows, impostors = (
-                missing if len(missing) < len(wanted) / 4 else slice(None),
-                self.common_impostors,
-            )
+        impostors, missing = self.common_impostors, np.flatnonzero(wanted & (kernels[0] == _UNKNOWN))
+        if len(missing):
+            rows = missing if len(missing) < len(wanted) / 4 else slice(None)  # picking many costs more
             dots, lengths = vectors @ impostors.vectors[rows].T, np.vecdot(vectors, vectors)
             kernels[:, rows] = radial(dots, lengths[:, None], impostors.squares[rows], gamma)
 

@@ -5,11 +5,12 @@ from functools import cache
 import numpy as np
 from msgspec import Struct
 
-from voxprint.arrays import Bools, Floats, Ints
+from voxprint.arrays import Bools, Floats, Ints, column_means
 from voxprint.recipe.settings import Classifier
 
-FIRST_IMPOSTORS, NEARLY_INSIDE = 160, 32
-FEW_POSITIVES = 48
+FIRST_IMPOSTORS = 160  # in the first working set
+NEARLY_INSIDE = 32  # impostors just outside the margin that join too, which usually saves a round
+FEW_POSITIVES = 48  # up to so many, each meets every impostor at the start
 TOLERANCE = 1e-3
 
 
@@ -24,7 +25,7 @@ class Impostors:
     def __init__(self, vectors: Floats, *, shared: bool) -> None:
         self.vectors, self.shared = vectors, shared
         self.squares = np.vecdot(vectors, vectors)
-        centre = np.full(len(vectors), 1 / len(vectors), np.float32) @ vectors
+        centre = column_means(vectors)
         # Kernels are scaled by the impostors' spread, so C and gamma mean the same for every vector type.
         self.spread = max(float(self.squares.mean() - centre @ centre), 1e-12)
         self.usual = vectors @ centre  # each one's product with an average voice
@@ -76,7 +77,8 @@ def train_svm(positives: Floats, impostors: Impostors, settings: Classifier, all
     Few impostors end on the margin. So this solves for the nearest, adds any others that the solution
     leaves inside the margin, and repeats. The result is that of solving for all.
     """
-    gamma, count, linear = settings.gamma / impostors.spread, len(positives), settings.kind != "rbf"
+    count, linear = len(positives), settings.kind != "rbf"
+    gamma = settings.gamma / impostors.spread
     scale = 1 / impostors.spread if linear else 1.0
 
     def kernel(products: Floats, left: Floats, right: Floats) -> Floats:
@@ -87,17 +89,20 @@ def train_svm(positives: Floats, impostors: Impostors, settings: Classifier, all
     # A linear SVM's positives act as one vector. If they are many, only the working set need meet each.
     products = None if linear and count > FEW_POSITIVES else (impostors.vectors @ positives.T).T
     likeness = impostors.vectors @ positives.mean(axis=0) if products is None else products.mean(axis=0)
-    nearest = np.argsort((impostors.usual if linear else impostors.squares / 2) - likeness, kind="stable")
+    # Distances from the positives, less what is the same for every impostor.
+    distances = (impostors.usual if linear else impostors.squares / 2) - likeness
+    nearest = np.argsort(distances, kind="stable")
     joining = nearest[allowed[nearest]][:FIRST_IMPOSTORS]
-    own, active, cross = kernel(own, squares, squares), joining[:0], own[:, :0]
+    own = kernel(own, squares, squares)
+    active = np.empty(0, np.intp)  # the working set of impostors
+    cross = np.empty((count, 0), own.dtype)  # their kernels with the positives
     while True:
         met = (impostors.vectors[joining] @ positives.T).T if products is None else products[:, joining]
         cross = np.hstack([cross, kernel(met, squares, impostors.squares[joining])])
         active = np.concatenate([active, joining])
-        matrix = np.empty((count + len(active),) * 2)
-        matrix[:count, :count], matrix[:count, count:], matrix[count:, :count] = own, cross, cross.T
-        matrix[count:, count:] = kernel(impostors.among(active), *[impostors.squares[active]] * 2)
-        signed, bias = _solve(matrix, count, settings.c)
+        lengths = impostors.squares[active]
+        matrix = np.block([[own, cross], [cross.T, kernel(impostors.among(active), lengths, lengths)]])
+        signed, bias = _solve(matrix.astype(np.float64), count, settings.c)
         weights, coefficients = signed[:count], np.zeros(len(allowed), np.float32)
         coefficients[active] = signed[count:]
 
@@ -110,9 +115,8 @@ def train_svm(positives: Floats, impostors: Impostors, settings: Classifier, all
             rows = kernel(impostors.against_all(support), impostors.squares[support], impostors.squares)
             scores = weights @ kernel(products, squares, impostors.squares) + coefficients[support] @ rows
         scores += bias
-        scores[active], scores[~allowed] = -np.inf, -np.inf
-        if scores.max() <= TOLERANCE - 1:
+        scores[active] = scores[~allowed] = -np.inf
+        if scores.max() <= TOLERANCE - 1:  # none is left inside the margin
             return Solution(weights * scale, coefficients * scale, bias, gamma)
-        # Those just outside the margin come too, which usually saves a round.
         worst = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > -1) + NEARLY_INSIDE]
         joining = worst[np.isfinite(scores[worst])]

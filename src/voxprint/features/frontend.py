@@ -65,7 +65,7 @@ class FrontEnd:
         self.framing = self.systems[0]  # the checks on a sound share a system's spectrum
 
     def _bank(self, systems: Sequence[Features]) -> _Bank:
-        """All that is measured at one framing."""
+        """All that is measured at one framing. Its first column is the energy that VAD reads."""
         own, hertz = systems[0], bin_hertz(systems[0].rate, systems[0].window)
         groups: dict[object, Floats] = {"energy": energy_weights(hertz, own, self._recipe.vad)}
         groups |= {_filters(settings): filter_weights(settings) for settings in systems}
@@ -141,9 +141,7 @@ class FrontEnd:
                 own = measure_levels(powers[:, 0], settings, self._recipe.vad)
                 spectra[bank.filters] = powers, own or sound.levels
             powers, levels = spectra[bank.filters]
-            active = (
-                sound.active if settings is self.framing else speech_frames(powers[:, 0], levels, settings)
-            )
+            active = speech_frames(powers[:, 0], levels, settings)
             centres = active * framing.hop + framing.window // 2
             if settings.fbank:
                 frames, centres = speech_filter_banks(

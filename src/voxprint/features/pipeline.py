@@ -38,6 +38,11 @@ def rows_between(count: int, start: float, end: float) -> tuple[int, int]:
     return first, max(round(count * end), first + 1)
 
 
+def _opening(rows: Floats, share: float) -> Floats:
+    """The first `share` of the rows, as a copy so that the rest is freed."""
+    return rows[: int(len(rows) * share) + 1].copy() if share < 1 else rows
+
+
 def _joined(stretches: list[list[Floats]]) -> list[Floats]:
     return stretches[0] if len(stretches) == 1 else list(map(np.concatenate, zip(*stretches, strict=True)))
 
@@ -56,12 +61,13 @@ class FeaturePipeline:
             return None
         trimmed = sounding(sound.samples)
         samples = sound.samples[trimmed]
+        # A long recording is analysed in stretches, each with its own levels, and a share of each is kept.
         count = max(1, round(len(samples) / sound.rate / vad.stretch_seconds))
         share = min(1.0, vad.most_seconds / (count * vad.stretch_seconds))
         kept: list[list[Floats]] = []
         times: list[list[Floats]] = []
         qualities, lengths = [], []
-        narrow = other = 0
+        narrow = other = 0  # frames that lack the band, and that are no voice
         for index in range(count):
             start = len(samples) * index // count
             stretch = samples[start : len(samples) * (index + 1) // count]
@@ -76,8 +82,8 @@ class FeaturePipeline:
                 other += len(analysis.active)
             else:
                 timed, offset = front_end.frames(analysis), (trimmed.start + start) / sound.rate
-                kept.append([f[: int(len(f) * share) + 1].copy() if share < 1 else f for f, _ in timed])
-                times.append([t[: int(len(t) * share) + 1] + offset for _, t in timed])
+                kept.append([_opening(frames, share) for frames, _ in timed])
+                times.append([_opening(own, share) + offset for _, own in timed])
                 qualities.append(front_end.quality(analysis, sound.clipped))
                 lengths.append(len(analysis.active))
         active = sum(lengths)

@@ -50,10 +50,8 @@ def _check_one_speaker(scorer: Scorer, takes: Sequence[Take]) -> None:
 
 def _check_same_speaker(scorer: Scorer, takes: Sequence[Take], earlier: Voiceprint) -> None:
     for take in takes:
-        if (
-            Judge(scorer).decide(earlier, Test(scorer, take.utterance)).llr
-            < scorer.recipe.enrolment.update_llr
-        ):
+        decision = Judge(scorer).decide(earlier, Test(scorer, take.utterance))
+        if decision.llr < scorer.recipe.enrolment.update_llr:
             raise MixedSpeakersError(
                 f"{take.utterance.name} is clearly not the enrolled speaker, so nothing was added. "
                 "If it is, enrol again in place of the old voiceprint."
@@ -79,12 +77,21 @@ def _history(scorer: Scorer, voiceprint: Voiceprint) -> History:
             "The voiceprint is compact, and lacks the statistics that speech is added to. "
             "Use the whole one, or enrol again on all the recordings."
         )
-    if any(
-        len(scorer.bands[b].systems if b in scorer.bands else ()) != len(own.statistics)
-        for b, own in voiceprint.history.totals.items()
-    ):
-        raise damaged()
+    for name, totals in voiceprint.history.totals.items():
+        if name not in scorer.bands or len(totals.statistics) != len(scorer.bands[name].systems):
+            raise damaged()
     return voiceprint.history
+
+
+def _flags(takes: Sequence[Take], earlier: Voiceprint | None, seconds: float) -> tuple[str, ...]:
+    """The keys of its warnings. More speech can end `short`, but does not mend an earlier recording."""
+    qualities, before = [take.narrowest.quality for take in takes], earlier.flags if earlier else ()
+    raised = {
+        "short": seconds < SHORT_SECONDS,
+        "clipping": "clipping" in before or any(each.clipping**2 > CLIPPED_SHARE for each in qualities),
+        "noise": "noise" in before or any(each.snr_db < NOISY_SNR_DB for each in qualities),
+    }
+    return tuple(flag for flag in WARNINGS if raised[flag])
 
 
 def enroll(
@@ -116,10 +123,6 @@ def enroll(
         if (name in bands and totals[name].seconds >= 0.5 * seconds) or name == min(totals)
     }
 
-    flags = set(earlier.flags if earlier else ()) - {"short"}
-    flags |= {"short"} if seconds < SHORT_SECONDS else set()
-    flags |= {"clipping" for take in takes if take.narrowest.quality.clipping**2 > CLIPPED_SHARE}
-    flags |= {"noise" for take in takes if take.narrowest.quality.snr_db < NOISY_SNR_DB}
     # The fingerprint has the cut stretches too, so that a test loses the same prompt.
     fingerprint = Fingerprint.join([*(earlier.references if earlier else ()), *found.fingerprints])
     room, whole = scorer.recipe.enrolment.fingerprint_bytes, fingerprint.to_bytes()
@@ -127,7 +130,7 @@ def enroll(
     return Voiceprint(
         scorer.identity,
         round(seconds, 2),
-        tuple(flag for flag in WARNINGS if flag in flags),
+        _flags(takes, earlier, seconds),
         bands,
         compact,
         History(totals if updatable and _can_update(scorer) else {}, b"" if whole == compact else whole),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -26,6 +27,14 @@ from voxprint.systems.measures import Measures
 POPULATION_SIZE = 40
 
 
+class _Network(NamedTuple):
+    """A system that no corpus has calibrated, and the members' scores without it and by it."""
+
+    name: str
+    scores: Spread
+    cosines: Spread
+
+
 class BandPopulation:
     def __init__(self, scorer: Scorer, band: str, prints: Sequence[BandPrint]) -> None:
         self._band, self._calibration = scorer.bands[band], scorer.calibrations[band]
@@ -35,25 +44,22 @@ class BandPopulation:
         self._distinct: Bools = np.array([each not in prints[:index] for index, each in enumerate(prints)])
         self.systems = list(self._calibration.fusion)
         self._others_of: WeakKeyDictionary[BandStack, Bools] = WeakKeyDictionary()  # by claimed speaker
-        self._among: Spread | None = None
-        self._network: tuple[str, Spread, Spread] | None = None
+        self._among: Spread | None = None  # of the members' scores against each other
+        self._network: _Network | None = None
         if self._band.symmetric:
             self._compare_members()
 
     def _compare_members(self) -> None:
         """Each voiceprint is the others' test. Of one person's several, only the first counts."""
         count, settings, systems = len(self._prints), self._settings, self._band.systems
-        trials = [
-            self._band.compare(self._stack, self._band.as_probe(self._stack, n), systems)
-            for n in range(count)
-        ]
-        scores, apart = (
-            np.stack([self._calibration.standardise(each) for each in trials]),
-            ~np.eye(count, dtype=bool),
-        )
+        probes = (self._band.as_probe(self._stack, row) for row in range(count))
+        trials = [self._band.compare(self._stack, probe, systems) for probe in probes]
+        scores = np.stack([self._calibration.standardise(trial) for trial in trials])
+        apart = ~np.eye(count, dtype=bool)
         self._too_like_the_claim = same_person = same_person_score(scores[apart], settings)
         self._distinct &= ~np.tril(scores > same_person, -1).any(axis=1)
-        pairs, people = apart & self._distinct & self._distinct[:, None], int(self._distinct.sum())
+        pairs = apart & self._distinct & self._distinct[:, None]
+        people = int(self._distinct.sum())
         if people < settings.fewest:
             return
         self._among = pooled(scores[pairs], people, 1.0, settings)
@@ -63,11 +69,11 @@ class BandPopulation:
         )
         if name := next((name for name in systems if name not in self.systems), None):
             cosines = np.stack([trial.scores[name] for trial in trials])[pairs]
-            self._network = name, self._among, pooled(cosines, people, settings.cosine_deviation, settings)
+            spread = pooled(cosines, people, settings.cosine_deviation, settings)
+            self._network = _Network(name, self._among, spread)
             self.systems.append(name)
-            self._among = pooled(
-                np.stack([self.assess(trial).score for trial in trials])[pairs], people, 1.0, settings
-            )
+            fused = np.stack([self.assess(trial).score for trial in trials])
+            self._among = pooled(fused[pairs], people, 1.0, settings)
 
     @property
     def margin(self) -> float:

@@ -121,15 +121,15 @@ def split_voices(band: Band, recordings: Sequence[UtteranceFeatures], settings: 
     similarities, numbers = _similarities(band, windows, settings), np.arange(len(counts)).repeat(counts)
     main = _cluster(similarities, numbers, settings.smoothing)
     pairs = np.triu(numbers[:, None] == numbers, 1)
-    sides = main[:, None].astype(int) + main
+    sides = main[:, None].astype(int) + main  # how many of a pair of windows are on the main side
     if np.bincount(sides[pairs], minlength=3).min() < FEWEST:
         return None
-    second, between, first = kinds = [
-        similarities[chosen] for chosen in (pairs & (sides == 0), np.triu(sides == 1), pairs & (sides == 2))
-    ]
+    first, second = similarities[pairs & (sides == 2)], similarities[pairs & (sides == 0)]
+    between = similarities[np.triu(sides == 1)]
     within = np.sqrt(max(first.mean(), 0) * max(second.mean(), 0))
-    deviation = np.concatenate([kind - kind.mean() for kind in kinds]).std() + 1e-9
+    deviation = np.concatenate([kind - kind.mean() for kind in (second, between, first)]).std() + 1e-9
     parts = np.split(main, np.cumsum(counts)[:-1])
+    # As in a t-test, the evidence grows with the windows on both sides of each recording.
     size = sum(len(part) * part.mean() * (1 - part.mean()) for part in parts)
     unlikeness = (within - between.mean() / settings.unlike) / deviation * np.sqrt(size)
     if unlikeness < settings.screen:

@@ -80,12 +80,12 @@ class Band:
         self.features = tuple(system.settings.features for system in self.systems.values())
         self._places = {name: index for index, name in enumerate(self.systems)}
         self.updatable = not any(system.backend.discriminative for system in self.systems.values())
-        # The first system with a UBM lends it, and its cohort, to the measures of content.
-        self._lender = next(iter(self.systems))
+        # The measures of content use the UBM and the cohort of the first system that has a UBM.
+        self._primary = next(iter(self.systems))
         self.content: Content | None = None
         for name, system in reversed(self.systems.items()):
             if isinstance(system.extractor, UbmExtractor):
-                self._lender, self.content = name, Content(system, system.extractor, recipe.quality)
+                self._primary, self.content = name, Content(system, system.extractor, recipe.quality)
 
     @cached_property
     def symmetric(self) -> bool:
@@ -107,7 +107,7 @@ class Band:
     @property
     def has_spreads(self) -> bool:
         """Whether both sides of a trial are scored against a cohort, and so measure their `spread`."""
-        return self.systems[self._lender].settings.normalisation.kind == "s"
+        return self.systems[self._primary].settings.normalisation.kind == "s"
 
     @cached_property
     def cosine_systems(self) -> dict[str, VectorSystem]:
@@ -122,7 +122,7 @@ class Band:
 
     def content_frames(self, features: UtteranceFeatures) -> Floats:
         """The frames that `content` reads."""
-        return features.frames[self._places[self._lender]]
+        return features.frames[self._places[self._primary]]
 
     def _measures(
         self, seconds: float, quality: Quality, deviation: float, repetition: float = 0
@@ -153,7 +153,11 @@ class Band:
             if earlier:
                 speeches[name] = Speech(speeches[name].statistics + unpack([earlier.statistics[index]])[0])
         templates = {name: system.enroll(speeches[name]) for name, system in self.systems.items()}
-        lent, template, quality = speeches[self._lender], templates[self._lender], average(qualities, counts)
+        primary, template, quality = (
+            speeches[self._primary],
+            templates[self._primary],
+            average(qualities, counts),
+        )
         directions, parts, alike = None, 0, 0.0
         if self.content and repetition:
             frames = np.concatenate([self.content_frames(utterance) for utterance in utterances])
@@ -164,7 +168,7 @@ class Band:
             directions, alike = pack(total, 8), mean_cosine(total, parts)
         deviation = unpack([template["z"]])[0, 1] if "z" in template else 1.0
         measures = self._measures(seconds, quality, deviation, alike)
-        occupancy = self.content.occupancy(lent.statistics[:, 0]) if self.content else _NO_OCCUPANCY
+        occupancy = self.content.occupancy(primary.statistics[:, 0]) if self.content else _NO_OCCUPANCY
         statistics = [pack(speech.statistics, 16) for speech in speeches.values()] if self.updatable else []
         return (
             BandPrint(list(templates.values()), pack(occupancy, 2), pack(measures, 32)),
@@ -184,11 +188,13 @@ class Band:
         )
 
     def probe(self, features: UtteranceFeatures) -> BandProbe:
-        lent = self.systems[self._lender].probe(self.content_frames(features))
+        primary = self.systems[self._primary].probe(self.content_frames(features))
         content = self.content
-        occupancy = content.occupancy(content.extractor.counts(lent.aligned)) if content else _NO_OCCUPANCY
-        measures = self._measures(features.seconds, features.quality, lent.cohort[1] if lent.cohort else 1.0)
-        return BandProbe({self._lender: lent}, occupancy, measures, features)
+        occupancy = content.occupancy(content.extractor.counts(primary.aligned)) if content else _NO_OCCUPANCY
+        measures = self._measures(
+            features.seconds, features.quality, primary.cohort[1] if primary.cohort else 1.0
+        )
+        return BandProbe({self._primary: primary}, occupancy, measures, features)
 
     def system_probe(self, probe: BandProbe, name: str) -> Probe:
         if name not in probe.systems:

@@ -119,8 +119,11 @@ def verify(bench: Bench) -> Iterator[Row]:
         chain = kind(model)
         scorer = chain.enroll(enrolment)
         theirs = each(lambda samples, chain=chain, scorer=scorer: scorer(chain.features(samples)), clips)
-        times = race(verifying(model, enrolment, clips, FEATURES.rate), theirs, rounds=bench.size(9))
-        yield Row(f"Verify 6 s from samples, {name}", "scikit-learn chain", *times, 8, 15)
+        models = model, bench.model(name, {"enrolment.fingerprint": False})
+        contenders = [verifying(own, enrolment, clips, FEATURES.rate) for own in models]
+        ours, unguarded, theirs = race(*contenders, theirs, rounds=bench.size(9))
+        yield Row(f"Verify 6 s from samples, {name}", "scikit-learn chain", ours, theirs, 5.5, 10)
+        yield Row("The same without the search for a replay", "scikit-learn chain", unguarded, theirs)
 
 
 def enrol(bench: Bench) -> Iterator[Row]:
@@ -209,7 +212,7 @@ def start(bench: Bench) -> Iterator[Row]:
         rounds=bench.size(3),
         warm=False,  # enrolling has warmed both
     )
-    yield Row("`voxprint verify` as a new process", "Resemblyzer", *times, 10, 15)
+    yield Row("`voxprint verify` as a new process", "Resemblyzer", *times, 11, 15)
 
 
 ROWS = {

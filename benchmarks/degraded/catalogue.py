@@ -48,6 +48,7 @@ CONDITIONS = {
     "clock-10dB": Condition("noise", behind(_CLOCK, 10)),
     "pink-noise-10dB": Condition("coloured", behind(_PINK, 10)),
     "room": Condition("room", through(sox("gain -6 reverb 70 50 70 0 5 3"))),
+    "desk": Condition("room", through(ffmpeg("aecho=1:0.6:1.5:0.6"))),  # one reflection, 1.5 ms late
     "mp3-8k": Condition("mp3", through(ffmpeg_codec("libmp3lame -b:a 8k", "mp3"))),
     "opus-6k": Condition("opus", through(ffmpeg_codec("libopus -b:a 6k -compression_level 3", "ogg"))),
     "amr-4.75k": Condition("opus", through(sox_codec("-t amr-nb -r 8000 -C 0"))),

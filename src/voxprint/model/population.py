@@ -1,6 +1,5 @@
 """Other people's voiceprints, prepared to stand in for the strangers of a deployment."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -84,10 +83,12 @@ class BandPopulation:
         own = self._calibration.assess(trial)
         if self._network is None:
             return own
-        (name, scores, cosines), share = self._network, self._settings.network_share
+        (name, scores, cosines), settings = self._network, self._settings
+        shares = settings.network_share, settings.phrase_network_share
+        share = np.interp(trial.enrolment.repetition, settings.phrase, shares)
         network = (trial.scores[name] - cosines.mean) * (scores.deviation / cosines.deviation)
         fused = (1 - share) * (own.score - scores.mean) + share * network
-        deviation = math.sqrt(1 - 2 * share * (1 - share) * (1 - self._settings.network_correlation))
+        deviation = np.sqrt(1 - 2 * share * (1 - share) * (1 - settings.network_correlation))
         return own._replace(score=scores.mean + fused / deviation)
 
     def _others(self, claimed: BandPrint, stack: BandStack) -> Bools:

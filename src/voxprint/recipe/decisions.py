@@ -86,14 +86,17 @@ class Population(Settings, frozen=True):
     novel: tuple[Positive, Positive] = (2.5, 7.0)  # over these distances the model's threshold takes over
     novel_words: tuple[Positive, Positive] = (1.5, 3.0)  # and over these in the repetition alone
     # For a network that no corpus has calibrated:
-    network_share: Share = 0.55
+    network_share: Share = 0.55  # of the score, on free speech
+    phrase_network_share: Share = 0.35  # and on a repeated phrase, where the GMM systems are at their best
+    phrase: tuple[Share, Share] = (0.15, 0.24)  # an enrolment's repetition, from free speech to a phrase
     network_correlation: Share = 0.6  # of its impostor scores with the other systems'
     network_margin: Deviations = 0.5
     cosine_deviation: Positive = 0.12  # the prior for its impostor scores
 
     def __post_init__(self) -> None:
-        for name, (near, far) in {"novel": self.novel, "novel_words": self.novel_words}.items():
-            refuse(near >= far, f"population.{name} is a distance and then a greater one")
+        for name in ("novel", "novel_words", "phrase"):
+            low, high = getattr(self, name)
+            refuse(low >= high, f"population.{name} is a number and then a greater one")
 
 
 class Session(Settings, frozen=True):

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import onnx
 import pytest
+from msgspec.structs import replace
 from networks import tiny_network
 from systems import few_trials
 from voices import RATE, clip, make_corpus
@@ -67,6 +68,25 @@ def trained(extractor, tmp_path_factory):
     with few_trials(), pytest.MonkeyPatch.context() as patch:
         patch.setattr(network, "COHORT_SPEAKERS", 10)
         return voxprint.train(corpus, overrides=SMALL, extractor=extractor, jobs=1)
+
+
+def test_a_population_lets_the_network_count_and_a_repeated_phrase_gets_its_own_share(
+    model, extractor, shared
+):
+    own = voxprint.adapt(model, extractor=extractor).parameters
+    recipe = replace(own.recipe, population=replace(own.recipe.population, phrase_network_share=0.0))
+    joined = Model(Parameters.of(recipe, own.arrays), model.calibrations, {})
+    speech = shared / "speech"
+    calls = [min(folder.glob("*/enroll.*")) for folder in sorted((speech / "phone").iterdir())[:10]]
+    pins = voxprint.read_protocol(speech / "pin.trials.txt", speech / "pin.enroll.tsv")
+    others = joined.population(map(joined.enroll, calls[1:]))
+
+    def change(enrolment):
+        voiceprint, test = joined.enroll(enrolment), pins.tests[-1].path
+        return joined.verify(voiceprint, test, others=others).llr - joined.verify(voiceprint, test).llr
+
+    assert abs(change(calls[0])) > 0.1
+    assert change([each.path for each in pins.enrolments[0]]) == pytest.approx(0, abs=1e-6)
 
 
 def test_without_a_corpus_the_old_decision_stands(model, joined):

@@ -90,6 +90,22 @@ def test_a_minority_voice_does_not_carry_a_test_in_the_library_or_a_list(model, 
         assert listed == pytest.approx([llr], abs=1e-3)
 
 
+def test_whatever_would_be_accepted_is_searched_for_a_second_voice(model, tmp_path):
+    always, never = (with_talkers(model, Talkers(enabled=True, least_llr=llr)) for llr in (-100, 100))
+    lax = {band: replace(own, threshold=-50) for band, own in model.calibrations.items()}
+    lax = Model(never.parameters, lax, {})
+    enrolment, test = tmp_path / "enrolment.wav", tmp_path / "test.wav"
+    soundfile.write(enrolment, clip("john-enroll"), RATE)
+    soundfile.write(test, np.r_[part("cori-enroll", 0, 9), part("john-test", 0, 5)], RATE)
+    checked, unchecked, accepted = (
+        each.verify(each.enroll(enrolment), test).llr for each in (always, never, lax)
+    )
+    assert accepted == checked < unchecked - 2
+    assert voxprint.score(lax, protocol_of([[enrolment]], [test]), jobs=1) == pytest.approx(
+        [checked], abs=1e-3
+    )
+
+
 def test_the_frames_scores_add_up_to_the_tests(wary):
     voiceprint, band = wary.enroll(audio(clip("john-enroll"))), wary.bands["wide"]
     features = wary.utterance(audio(clip("cori-enroll"))).features("wide")

@@ -41,6 +41,10 @@ class Judge:
         scores, doubts = (others or calibration).assess(trial)
         return calibration.to_llr(scores), doubts
 
+    def _least_checked(self, threshold: float) -> float:
+        """The lowest LLR whose test is searched for a second voice. Any that would be accepted is."""
+        return min(self.scorer.recipe.talkers.least_llr, threshold)
+
     def _agreed(self, gallery: Gallery, test: Test, row: int, llr: float) -> float:
         """`llr`, or that of most of the speech if that is far lower: no second voice may carry it."""
         if (majority := test.majority(gallery, row, llr)) is None:
@@ -54,7 +58,8 @@ class Judge:
     def llrs(self, gallery: Gallery, test: Test, rows: Ints | None = None) -> Floats:
         """A test against a gallery's speakers, or those in `rows`."""
         llrs, _ = self.assess(gallery, test, rows)
-        for place in np.flatnonzero(llrs >= self.scorer.recipe.talkers.least_llr).tolist():
+        threshold = self.scorer.calibrations[test.band(gallery.offered)].threshold
+        for place in np.flatnonzero(llrs >= self._least_checked(threshold)).tolist():
             row = place if rows is None else int(rows[place])
             llrs[place] = self._agreed(gallery, test, row, llrs[place])
         return llrs
@@ -75,10 +80,12 @@ class Judge:
                 return Judge(self.scorer, None, self._rate).decide(voiceprint, test, chances)
         else:  # nothing vouches for a laxer rate than the model's own
             impostors, rate = None, min(rate, calibration.false_accept_rate)
-        llr = self._agreed(gallery, test, 0, float(llrs[0]))
         threshold = trial_threshold(
             calibration, rate / chances, doubt, impostors, others.margin if others else 0
         )
+        llr = float(llrs[0])
+        if llr >= self._least_checked(threshold):
+            llr = self._agreed(gallery, test, 0, llr)
         source: Source = "population" if impostors else "model"
         return Decision(llr >= threshold, llr, threshold, test.speech_seconds(band), band, source, rate)
 

@@ -133,7 +133,7 @@ class Test:
         """The greater part of the test, if `llr` for the speaker in `row` rests on the lesser."""
         name, settings = self.band(gallery.offered), self.scorer.recipe.talkers
         sure = llr >= settings.sure_llr and self.speech_seconds(name) <= settings.short_seconds
-        if sure or llr < settings.least_llr or not settings.enabled:
+        if sure or not settings.enabled:
             return None
         spans = carrying_spans(self.scorer.bands[name], self.probe(name), gallery.stack(name), row, settings)
         return Test(self.scorer, self.utterance.without(spans, "a second voice")) if spans else None

@@ -48,7 +48,7 @@ class Talkers(Settings, frozen=True):
     # In a test:
     agreement: Share = 0.37  # if most windows score under this share of the others, they alone are scored
     least_fall: Annotated[float, Meta(ge=0)] = 5.0  # of the ratio; one talker's worst part falls by less
-    least_llr: float = 0.0  # a lower ratio admits nobody, so its windows are not looked at
+    least_llr: float = 2.7  # the windows of a lower ratio are not looked at, unless it would be accepted
     sure_llr: float = 10.0  # nor are those of a short test with this ratio, which a minority cannot reach
     short_seconds: Seconds = 8.0
 

@@ -128,6 +128,8 @@ def test_a_shared_fault_lets_no_more_strangers_in_and_leaves_clean_ratios_alone(
     for low in range(4):
         assert accepted[~trials.labels & (size > low) & (size <= low + 1)].mean() <= 0.015
     unguarded = replace(calibration, faults=()).llr(trials.comparison)
+    # Targets and the most lifted impostors both score about 3, and the threshold lies above that. So fewer
+    # than half of either can pass: 12% and 29% do.
     assert (unguarded[~trials.labels & (size > 3)] >= calibration.threshold).mean() > 0.2
     assert np.mean(np.isclose(calibration.llr(trials.comparison), unguarded)[size == 0]) > 0.99
     assert accepted[trials.labels & (size == 0)].mean() > 0.05  # not by refusing everyone

@@ -162,9 +162,9 @@ def _sources(
     """Cache the features of recordings with `least_uses` or more. Returns how to find any one's source."""
 
     def key(recording: Recording) -> tuple[object, ...]:
-        return recording.path, recording.channel, recording.format, recording.start, recording.end
+        return recording.path, recording.part
 
-    uses = [*(recording for own in protocol.enrolments for recording in own), *protocol.tests]
+    uses = protocol.recordings()
     counts = Counter(map(key, uses))
     distinct = {key(each): each for each in uses if counts[key(each)] >= least_uses}
     kept = list(distinct.values())[:MOST_CACHED]

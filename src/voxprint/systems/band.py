@@ -153,11 +153,8 @@ class Band:
             if earlier:
                 speeches[name] = Speech(speeches[name].statistics + unpack([earlier.statistics[index]])[0])
         templates = {name: system.enroll(speeches[name]) for name, system in self.systems.items()}
-        primary, template, quality = (
-            speeches[self._primary],
-            templates[self._primary],
-            average(qualities, counts),
-        )
+        primary, template = speeches[self._primary], templates[self._primary]
+        quality = average(qualities, counts)
         directions, parts, alike = None, 0, 0.0
         if self.content and repetition:
             frames = np.concatenate([self.content_frames(utterance) for utterance in utterances])
